@@ -1,0 +1,1 @@
+"""Training. This is the only package that imports torch, and it is imported only by `fit`."""

@@ -1,0 +1,162 @@
+"""The training objectives. Each gives one loss per member and row.
+
+They work in units of the residual scale, with the black box's prediction at 0. A row's
+`targets` are its residual, then its lower and upper bound.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .. import _chebyshev, _model
+from .._model import Form, level_inputs
+from .._network import LOG_LIMIT
+from .._typing import Floats
+from .network import Network, to_tensor
+
+# Called with the networks (φ, then the location network if there is one), features and targets.
+Loss: TypeAlias = Callable[[list[Network], Tensor, Tensor], Tensor]
+
+# Level τ is weighted by (τ(1 - τ)) ** -_TAIL_EMPHASIS. The score stays proper, and mass parked
+# far out in a tail is no longer nearly free.
+_TAIL_EMPHASIS = 0.75
+_MEAN_SOLVE_STEPS = 3
+_CCN_LEVELS_PER_ROW = 2
+ROWN = 0.0
+AUX = 1.0
+
+
+def _positive(logs: Tensor) -> Tensor:
+    return logs.clamp(-LOG_LIMIT, LOG_LIMIT).exp()
+
+
+def _point(networks: list[Network], features: Tensor) -> Tensor | float:
+    return networks[1](features) if len(networks) > 1 else 0.0
+
+
+class PinballLoss:
+    """Weighted pinball loss of the clipped, anchored Chebyshev curve at fixed levels."""
+
+    def __init__(self, form: Form, learnt: bool, device: torch.device) -> None:
+        self._anchor, self._learnt = form.anchor, learnt
+        self._has_low, self._has_high = np.isfinite(form.bounds).tolist()
+        self._bounded = self._has_low or self._has_high
+        basis = form.basis
+        # Fewer than two levels per node would leave the slope between them free.
+        self.levels = levels = _chebyshev.nodes(max(40, 2 * form.degree))
+        spacing = np.sqrt(levels * (1 - levels))
+        emphasis = spacing * (levels * (1 - levels)) ** -_TAIL_EMPHASIS
+        emphasis /= emphasis.sum()
+        evening = (1 - _model.EVEN_SHARE) * np.eye(basis.size) + _model.EVEN_SHARE / basis.size
+        table, statistic = basis.at_levels(levels), basis.statistic(form.anchor)[:, None]
+        self._table = to_tensor(evening @ table, device)
+        self._statistic = to_tensor(evening @ statistic, device)
+        self._tails = to_tensor(_model.TAIL_SHARE * (table - statistic)[-2:], device)
+        self._spacing = to_tensor(spacing[:, None] / spacing.sum(), device)
+        self._emphasis = to_tensor(emphasis, device)
+        self._tilt = to_tensor(emphasis * levels, device)
+
+    def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
+        curves = self.curves(networks, features, targets)
+        excesses = [curve - targets[..., :1] for curve in curves]
+        losses = [excess.relu() @ self._emphasis - excess @ self._tilt for excess in excesses]
+        loss = losses[0] if len(losses) == 1 else losses[0] + AUX * losses[1]
+        if ROWN and loss.requires_grad:
+            w = (self.size.detach() + 0.1 * self.size.detach().mean()) ** -ROWN
+            loss = loss * w / w.mean()
+        return loss
+
+    def curves(self, networks: list[Network], features: Tensor, targets: Tensor) -> list[Tensor]:
+        """Return the predicted quantiles and, under the mean anchor, the free ones after them.
+
+        Scoring the free curve too lets φ learn where the black box is biased, which the anchored
+        curve alone barely reveals.
+        """
+        shift, logs = networks[0](features).tensor_split([1], dim=2)
+        weights = _positive(logs)
+        shape = weights @ self._table
+        if ROWN:
+            self.size = shape[..., -6] - shape[..., 5]
+        if self._anchor is None:
+            return [self._clip(shape + shift, targets)]
+        statistic = weights @ self._statistic
+        if self._learnt:
+            return [self._clip(shape + (networks[1](features) - statistic), targets)]
+        pinned = (targets[..., 1:2] < 0) & (targets[..., 2:] > 0)
+        if self._anchor != "mean":
+            return [self._clip(shape + torch.where(pinned, -statistic, shift), targets)]
+
+        free = self._clip(shape + shift, targets)
+        gap = -(free @ self._spacing if self._bounded else shift + statistic)
+        stretched = shape - statistic + torch.cat([-gap, gap], dim=2).relu() @ self._tails
+        if not self._bounded:
+            return [stretched, free]
+        return [torch.where(pinned, self._recentre(stretched, targets), free), free]
+
+    def _clip(self, curve: Tensor, targets: Tensor) -> Tensor:
+        # Written with relu, whose backward pass is several times cheaper than clamp's.
+        if self._has_low:
+            curve = (curve - targets[..., 1:2]).relu() + targets[..., 1:2]
+        if self._has_high:
+            curve = targets[..., 2:] - (targets[..., 2:] - curve).relu()
+        return curve
+
+    def _recentre(self, curve: Tensor, targets: Tensor) -> Tensor:
+        """Shift and clip the curve so that its mean is 0, by Newton's method."""
+        low, high = targets[..., 1:2], targets[..., 2:]
+        with torch.no_grad():
+            shift = torch.zeros_like(low)
+            for _ in range(_MEAN_SOLVE_STEPS):
+                moved = curve + shift
+                clipped = moved.clamp(low, high)
+                slope = ((clipped == moved).to(curve.dtype) @ self._spacing).clamp(min=0.02)
+                shift -= clipped @ self._spacing / slope
+        # One more step, this time recorded, has the gradient of the exact solution.
+        curve = curve + shift
+        return self._clip(curve - self._clip(curve, targets) @ self._spacing / slope, targets)
+
+
+class LikelihoodLoss:
+    """Negative log likelihood of a normal or Laplace distribution, up to a constant."""
+
+    def __init__(self, form: Form) -> None:
+        self._power = 2 if form.family == "normal" else 1
+
+    def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
+        log_scale = networks[0](features)[..., 1:].clamp(-LOG_LIMIT, LOG_LIMIT)
+        distance = (targets[..., :1] - _point(networks, features)).abs() * (-log_scale).exp()
+        return (log_scale + distance**self._power / self._power)[..., 0]
+
+
+class ClenshawCurtisLoss:
+    """Pinball loss of the CCN, at a few random levels per row since each costs a full integral."""
+
+    def __init__(self, form: Form, rng: np.random.Generator, device: torch.device) -> None:
+        self._nodes, shares = _chebyshev.clenshaw_curtis(form.degree)
+        self._shares, self._rng, self._device = to_tensor(shares, device), rng, device
+
+    def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
+        # Validation must meet the same levels every time.
+        rng = self._rng if torch.is_grad_enabled() else np.random.default_rng(0)
+        count = _CCN_LEVELS_PER_ROW
+        taus = (np.arange(count) + rng.uniform(size=(*features.shape[:2], count))) / count
+        excess = self.curve(networks, features, taus) - targets[..., :1]
+        return (excess.relu() - to_tensor(taus, self._device) * excess).mean(dim=2)
+
+    def curve(self, networks: list[Network], features: Tensor, taus: Floats) -> Tensor:
+        """Return the quantiles at levels of shape (members, rows, k)."""
+        at = (taus[..., None] * self._nodes).reshape(len(taus), -1, 1)
+        repeated = features.repeat_interleave(taus.shape[2] * len(self._nodes), dim=1)
+        inputs = torch.cat([repeated, to_tensor(level_inputs(at), self._device)], dim=2)
+        slopes = _positive(networks[0](inputs)[..., -1]).reshape(*taus.shape, -1)
+        return _point(networks, features) + to_tensor(taus, self._device) * (slopes @ self._shares)
+
+
+def make_loss(form: Form, learnt: bool, rng: np.random.Generator, device: torch.device) -> Loss:
+    """Return the objective of a form."""
+    if form.family == "chebyshev":
+        return PinballLoss(form, learnt, device)
+    return ClenshawCurtisLoss(form, rng, device) if form.family == "ccn" else LikelihoodLoss(form)
