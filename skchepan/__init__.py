@@ -1,1 +1,26 @@
+"""A calibrated predictive distribution for any scikit-learn regressor."""
 
+from importlib.metadata import version as _version
+
+from . import baselines, datasets, diagnostics, metrics, scorers
+from ._distribution import QuantileDistribution
+from ._evidence import InSampleWarning
+from ._regressor import ChePANRegressor
+from ._wrappers import conformalize, predict_distribution, predict_interval, predict_quantiles
+
+__version__ = _version("skchepan")
+
+__all__ = [
+    "ChePANRegressor",
+    "InSampleWarning",
+    "QuantileDistribution",
+    "baselines",
+    "conformalize",
+    "datasets",
+    "diagnostics",
+    "metrics",
+    "predict_distribution",
+    "predict_interval",
+    "predict_quantiles",
+    "scorers",
+]

@@ -78,7 +78,9 @@ class ChebyshevBasis(Basis):
         self.uniform = _chebyshev.integrate(slopes).sum(axis=1)
         self._slopes = slopes / self.uniform[:, None]
         self._steps = _chebyshev.integrate(self._slopes)
-        self._steps[:, 0] -= self._steps @ _chebyshev.polynomials(np.array([0.5]), 2 * degree + 1)[:, 0]
+        self._steps[:, 0] -= (
+            self._steps @ _chebyshev.polynomials(np.array([0.5]), 2 * degree + 1)[:, 0]
+        )
         self._areas = _chebyshev.integrate(self._steps)
 
     def values_and_slopes(self, z: Floats) -> tuple[Floats, Floats]:
@@ -166,5 +168,9 @@ def get_basis(family: str, degree: int, anchor: Anchor) -> Basis:
     """Return a family's basis. An anchor at level 0 or 1 closes that end."""
     if family == "chebyshev":
         return ChebyshevBasis(degree, open_below=anchor != 0, open_above=anchor != 1)
-    bases: dict[str, Basis] = {"normal": NormalBasis(), "laplace": LaplaceBasis(), "ccn": RampBasis()}
+    bases: dict[str, Basis] = {
+        "normal": NormalBasis(),
+        "laplace": LaplaceBasis(),
+        "ccn": RampBasis(),
+    }
     return bases[family]

@@ -147,3 +147,27 @@ def check_within(y: Floats, bounds: Bounds) -> Floats:
             f"{float(y[outside][0])!r}. Widen bounds, or correct those rows."
         )
     return y
+
+
+def check_quantiles(
+    quantiles: ArrayLike, n_rows: int, n_levels: int, name: str = "quantiles"
+) -> Floats:
+    """Return a table with one row per target and one column per level."""
+    table = as_floats(quantiles, name)
+    table = table[:, None] if table.ndim == 1 and n_levels == 1 else table
+    if table.shape != (n_rows, n_levels):
+        raise ValueError(f"{name} must have shape ({n_rows}, {n_levels}), got {table.shape}.")
+    if np.isnan(table).any():
+        raise ValueError(f"{name} contains NaN. Drop those rows.")
+    return table
+
+
+def check_intervals(intervals: ArrayLike, n_rows: int | None = None) -> Floats:
+    """Return a table of lower and upper ends."""
+    table = np.atleast_1d(as_floats(intervals, "intervals"))
+    table = check_quantiles(table, len(table) if n_rows is None else n_rows, 2, "intervals")
+    if (table[:, 0] > table[:, 1]).any():
+        raise ValueError(
+            "intervals has a lower end above its upper end. Order each as (lower, upper)."
+        )
+    return table

@@ -60,7 +60,13 @@ def _kind(values: NDArray[Any]) -> str | None:
     if values.ndim != 1 or values.dtype.kind in "cV":
         return None
     if values.dtype.kind != "O":
-        return NUMBER if values.dtype.kind in "biufm" else TIME if values.dtype.kind == "M" else CATEGORY
+        return (
+            NUMBER
+            if values.dtype.kind in "biufm"
+            else TIME
+            if values.dtype.kind == "M"
+            else CATEGORY
+        )
     try:
         present = [value for value in set(values) if not _is_missing(value)]
     except TypeError:  # Lists and dicts are not hashable, and are not categories either.
@@ -101,7 +107,9 @@ def as_numbers(values: NDArray[Any], kind: str) -> list[Floats]:
         return [np.array([_number(value) for value in values], dtype=np.float64)]
     if values.dtype.kind == "M":
         raise TypeError("it now holds dates")
-    return [values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values.astype(np.float64)]
+    return [
+        values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values.astype(np.float64)
+    ]
 
 
 def _key(value: Any) -> int:

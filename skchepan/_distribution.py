@@ -227,7 +227,9 @@ class QuantileDistribution:
         if np.isnan(values).any():
             raise ValueError("y contains NaN. Drop those rows from y and from the distribution.")
         width = values.shape[1] if values.ndim == 2 else 1
-        pairs = np.broadcast_to(values if values.ndim == 2 else values[..., None], (len(self), width))
+        pairs = np.broadcast_to(
+            values if values.ndim == 2 else values[..., None], (len(self), width)
+        )
         result = np.empty(pairs.size)
         for block in blocks(pairs.size, _BLOCK):
             rows, columns = np.divmod(np.arange(block.start, block.stop), width)

@@ -31,7 +31,9 @@ def fit_number(values: Floats) -> Encoding:
     midranks = sum(np.searchsorted(sample, knots, side) for side in ("left", "right")) / 2  # type: ignore[call-overload]
     # A few wild values must not flatten the rest of the column.
     trimmed = len(sample) // 100 + 2
-    core = sample.clip(sample[min(trimmed, len(sample) // 2)], sample[-1 - min(trimmed, len(sample) // 2 - 1)])
+    core = sample.clip(
+        sample[min(trimmed, len(sample) // 2)], sample[-1 - min(trimmed, len(sample) // 2 - 1)]
+    )
     core = core if np.ptp(core) else sample
     return encoding | {
         "knots": knots,
@@ -72,14 +74,18 @@ def fit_category(
     A training row is encoded from the other folds alone, so its own target cannot leak in.
     """
     distinct, counts = np.unique(keys, return_counts=True)
-    common = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.sum(counts >= _MIN_LEVEL_ROWS))]
+    common = np.argsort(-counts, kind="stable")[
+        : min(_MAX_LEVELS, np.sum(counts >= _MIN_LEVEL_ROWS))
+    ]
     levels = np.sort(distinct[common])
     level = _level_of(levels, keys)
     if level.min() == level.max():
         return {}, np.empty((len(keys), 0))
 
     totals = np.zeros((folds.max() + 1, len(levels) + 1, signals.shape[1] + 1))
-    np.add.at(totals, (folds, level), np.column_stack([signals, np.ones(len(keys))]) * weights[:, None])
+    np.add.at(
+        totals, (folds, level), np.column_stack([signals, np.ones(len(keys))]) * weights[:, None]
+    )
 
     def shrunk(sums: Floats) -> Floats:
         return _EFFECT_GAIN * sums[..., :-1] / (sums[..., -1:] + _PRIOR_ROWS)
@@ -89,7 +95,10 @@ def fit_category(
         # Categories that matter only through interactions have equal means: number them too.
         numbers = np.zeros(len(levels) + 1)
         numbers[np.searchsorted(levels, distinct[common])] = np.linspace(-1, 1, len(levels))
-        codes, training = np.column_stack([codes, numbers]), np.column_stack([training, numbers[level]])
+        codes, training = (
+            np.column_stack([codes, numbers]),
+            np.column_stack([training, numbers[level]]),
+        )
     return {"levels": levels, "codes": codes.astype(np.float32)}, training
 
 

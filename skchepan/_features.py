@@ -57,7 +57,9 @@ class Encoder:
 
 
 def _row_totals(table: Any) -> list[Floats]:
-    rows = sparse.csr_array(table if sparse.issparse(table) else np.asarray(table), dtype=np.float64)
+    rows = sparse.csr_array(
+        table if sparse.issparse(table) else np.asarray(table), dtype=np.float64
+    )
     return [(rows != 0).sum(axis=1).astype(np.float64), rows.sum(axis=1)]
 
 
@@ -120,7 +122,9 @@ def fit_encoder(
         (values,) = _columns.get_columns(table, [j])
         column: dict[str, Any] = {"position": j, "kind": kinds[j]}
         if kinds[j] == _columns.CATEGORY:
-            encoding, training = fit_category(_columns.as_keys(values), signals[:, :2], weights, folds)
+            encoding, training = fit_category(
+                _columns.as_keys(values), signals[:, :2], weights, folds
+            )
             column["parts"], added = [encoding], list(training.T)
         else:
             values = np.ascontiguousarray(values)

@@ -66,7 +66,9 @@ def learn(
     readouts = [_prior.slope_readout(median, start)]
     widths = [features.shape[1] + (level_inputs(np.zeros(1)).size if form.family == "ccn" else 0)]
     if learnt:
-        offset = -start[0] / 2 if form.family == "ccn" else start @ form.basis.statistic(form.anchor)
+        offset = (
+            -start[0] / 2 if form.family == "ccn" else start @ form.basis.statistic(form.anchor)
+        )
         readouts.append(np.array([[1.0], [median + offset]]))
         widths.append(features.shape[1])
 
@@ -76,7 +78,9 @@ def learn(
         networks = []
         for width, readout in zip(widths, readouts, strict=True):
             sizes = (width, *settings.hidden_sizes, len(readout) - 1)
-            networks.append(network.Network(initial_layers(sizes, data.members, rng), readout, device))
+            networks.append(
+                network.Network(initial_layers(sizes, data.members, rng), readout, device)
+            )
         trainer = loop.Trainer(networks, losses.make_loss(form, learnt, rng, device), data)
         history = trainer.run(
             settings,

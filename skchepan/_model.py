@@ -79,7 +79,9 @@ class Model:
             result[rows] = point.clip(*self.form.bounds)
         return result
 
-    def _blocks(self, X: Table, prediction: Floats | None) -> Iterator[tuple[slice, Floats, Floats]]:
+    def _blocks(
+        self, X: Table, prediction: Floats | None
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield row positions, features and point predictions, a block at a time."""
         for rows, part in table_blocks(X, _TABLE_BLOCK):
             point = None if prediction is None else prediction[rows].astype(np.float64)

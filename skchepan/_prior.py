@@ -34,7 +34,9 @@ def tame(residuals: Floats) -> Floats:
     return residuals.clip(-cap, cap)
 
 
-def starting_curve(form: Form, learnt: bool, residuals: Floats, weights: Floats) -> tuple[float, Floats]:
+def starting_curve(
+    form: Form, learnt: bool, residuals: Floats, weights: Floats
+) -> tuple[float, Floats]:
     """Return the median and the basis weights that best match the scaled residuals."""
     basis = form.basis
     if not isinstance(basis, ChebyshevBasis):

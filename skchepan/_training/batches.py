@@ -72,7 +72,9 @@ def _draw(cumulative: Floats, count: int, rng: np.random.Generator) -> Indices:
     return np.searchsorted(cumulative, positions * cumulative[-1])
 
 
-def _weighted_sample(weights: Floats, limit: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+def _weighted_sample(
+    weights: Floats, limit: int, rng: np.random.Generator
+) -> tuple[Indices, Floats]:
     """Return the rows of positive weight with their weights, or a sample if there are too many."""
     rows = np.flatnonzero(weights)
     if len(rows) <= limit:

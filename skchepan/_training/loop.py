@@ -83,7 +83,11 @@ class Trainer:
                     mark, marked_at = best, history.steps
                 elif not history.converged and history.steps - marked_at >= patience:
                     history.converged = True
-                    cooling = int(_COOL_DOWN_SHARE * history.steps) if history.validation[-1] < best * 1.01 else 0
+                    cooling = (
+                        int(_COOL_DOWN_SHARE * history.steps)
+                        if history.validation[-1] < best * 1.01
+                        else 0
+                    )
                     end = min(end, history.steps + cooling)
         history.diverged |= not history.validation[-1] < first + _DIVERGED_FACTOR * max(first, 1)
         _assign(self._layers, self._best)

@@ -1,0 +1,112 @@
+"""Warnings for held-out predictions that contradict what the user has told us."""
+
+import warnings
+
+import numpy as np
+from sklearn.ensemble import RandomForestRegressor
+
+from ._features import standard_ranks
+from ._model import Form
+from ._rows import spread_sample
+from ._typing import Floats, Indices
+
+_CHECKED_ROWS = 2000
+_LEAK_THRESHOLD = 0.5
+
+
+class InSampleWarning(UserWarning):
+    """A fitted model seems to have been trained on the rows that are meant to calibrate it.
+
+    Its errors on such rows are too small, so intervals learnt from them are too narrow.
+    The check is best effort: silence does not prove that the rows are new to the model.
+    """
+
+
+def checked_rows(count: int) -> Indices:
+    """Return the positions of the rows that the in-sample check looks at."""
+    return spread_sample(count, _CHECKED_ROWS)
+
+
+def _residuals(y: Floats, prediction: Floats) -> Floats:
+    """Return residuals, with those that are only float32 rounding set to 0."""
+    residuals = y - prediction
+    rounding = np.minimum(2e-7 * np.abs(y), 1e-4 * y.std()) + 1e-12 * np.abs(y)
+    return np.where(np.abs(residuals) <= rounding, 0, residuals)
+
+
+def leak_score(features: Floats, y: Floats, prediction: Floats) -> float:
+    """Measure how much of each row's own noise its prediction holds, from about 0 to 1.
+
+    A small forest predicts the black box from the features, out of bag. On new rows, the part
+    that it misses says little about the residual. On training rows, both hold the row's noise.
+    """
+    residuals = _residuals(y, prediction)
+    centred = prediction - np.median(prediction)
+    size = np.abs(centred).max() or 1.0
+    forest = RandomForestRegressor(
+        40, max_features=min(features.shape[1], 6), oob_score=True, random_state=0
+    )
+    smooth = forest.fit(features, centred / size).oob_prediction_
+    missed = centred / size - smooth
+    # A model that shrinks towards the mean links the two on new rows as well: allow for that.
+    trend = np.column_stack([np.ones(len(y)), smooth, standard_ranks(smooth)])
+    if len(y) >= 10 * features.shape[1]:
+        trend = np.column_stack([trend, features])
+    pair = standard_ranks(np.column_stack([residuals, missed]))
+    pair -= trend @ np.linalg.lstsq(trend, pair, rcond=None)[0]
+    return float(pair[:, 0] @ pair[:, 1] / (np.linalg.norm(pair, axis=0).prod() + 1e-9))
+
+
+def warn_if_in_sample(features: Floats, y: Floats, prediction: Floats, method: str) -> None:
+    """Warn on evidence that the black box was trained on these rows."""
+    if len(y) < 20 or np.ptp(y) == 0:
+        return
+    if np.mean(_residuals(y, prediction) == 0) > 0.98:
+        evidence = "it reproduces their targets exactly"
+    elif leak_score(features, y, prediction) > _LEAK_THRESHOLD + 1 / np.sqrt(len(y)):
+        evidence = "its predictions follow their noise"
+    else:
+        return
+    warnings.warn(
+        f"The fitted estimator seems to have been trained on the rows passed to {method}: "
+        f"{evidence}. If so, the intervals will be far too narrow. Pass rows that it has not "
+        "seen, or give fit an unfitted estimator to cross-fit.",
+        InSampleWarning,
+        stacklevel=4,
+    )
+
+
+def warn_if_anchor_is_wrong(form: Form, y: Floats, prediction: Floats, weights: Floats) -> None:
+    """Warn if the predictions are plainly not the statistic that they are pinned to."""
+    inside = (form.bounds[0] < prediction) & (prediction < form.bounds[1])
+    if form.anchor is None or not inside.any():
+        return
+    residuals, shares = _residuals(y, prediction)[inside], weights[inside] / weights[inside].sum()
+    noise = np.linalg.norm(shares)
+    below, at_most = shares @ (residuals < 0), shares @ (residuals <= 0)
+    if isinstance(form.anchor, str):
+        bias = shares @ residuals
+        if abs(bias) <= (0.5 + 3 * noise) * np.sqrt(shares @ (residuals - bias) ** 2):
+            return
+        claim = f"the mean: the residuals average {bias:.3g}, and"
+    else:
+        allowance = 0.1 + 3 * noise * np.sqrt(form.anchor * (1 - form.anchor))
+        if below - allowance <= form.anchor <= at_most + allowance:
+            return
+        claim = {0: "the minimum (q0):", 0.5: "the median:", 1: "the maximum (q1):"}.get(
+            form.anchor, f"the {form.anchor:g} quantile:"
+        )
+    level = round((below + at_most) / 2, 2)
+    choice = (
+        "'mean' or 'median'" if abs(level - 0.5) < 0.1 else repr(float(min(max(level, 0.01), 0.99)))
+    )
+    cure = (
+        f"Choose statistic={choice}, or statistic=None to let the distribution move off them."
+        if form.family == "chebyshev"
+        else "Use estimator='network', or a ChePANRegressor with a statistic that suits them."
+    )
+    warnings.warn(
+        f"The estimator's held-out predictions do not fit the statistic. They are not {claim} "
+        f"{below:.0%} of the targets lie below them. The intervals will be poor. {cure}",
+        stacklevel=4,
+    )

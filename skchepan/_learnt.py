@@ -1,0 +1,33 @@
+"""The point predictor that `estimator="network"` learns."""
+
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from ._model import Model
+from ._saving import SavedEstimator
+from ._schema import check_columns
+from ._typing import Floats, Table
+
+
+class LearntRegressor(RegressorMixin, SavedEstimator):
+    """The learnt β, as a fitted regressor that predicts without torch."""
+
+    @classmethod
+    def of(cls, model: Model, schema: dict[str, Any]) -> "LearntRegressor":
+        """Return the predictor of a model that has a location network."""
+        predictor = cls()
+        vars(predictor).update(schema, _model=model)
+        return predictor
+
+    def fit(self, X: Table, y: Any) -> "LearntRegressor":
+        """Refuse: β is only ever learnt together with φ."""
+        raise TypeError("This predictor cannot be refitted. Fit a model with estimator='network'.")
+
+    def predict(self, X: Table) -> Floats:
+        """Return β for each row."""
+        check_columns(self, X)
+        return self._model.learnt_prediction(X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")

@@ -1,0 +1,124 @@
+"""The ChePAN estimator."""
+
+from typing import Any
+
+from ._base import DistributionRegressor
+from ._checks import MAX_DEGREE, check_bounds, check_count, check_statistic
+from ._fitting import is_network
+from ._model import Form
+from ._typing import Seed
+
+
+class ChePANRegressor(DistributionRegressor):
+    """Add a full predictive distribution to a regressor, without changing its predictions.
+
+    A small network gives the slope of the quantile function at Chebyshev nodes. The slope is
+    integrated in closed form, and the result is pinned so that the regressor's prediction is
+    its mean, median or another statistic. Quantiles cannot cross.
+
+    Parameters
+    ----------
+    estimator : regressor, "network" or None, default=None
+        The black box. An unfitted one is cloned, cross-fitted with ``cv`` and refitted on all
+        rows. A fitted or frozen one is never changed, and **fit then needs rows that it was not
+        trained on**. None means ``HistGradientBoostingRegressor``. "network" learns the point
+        prediction together with the distribution.
+    statistic : {"mean", "median", "q0", "q1"}, float or None, default="mean"
+        What the prediction is: the distribution's mean, median, minimum, maximum, or its
+        quantile at a level in (0, 1). None lets the distribution move off the prediction.
+    degree : int, default=20
+        The number of Chebyshev nodes, from 1 to 128. More nodes resolve finer shapes.
+    cv : int, splitter or iterable of splits, default=5
+        How an unfitted estimator is cross-fitted. An int shuffles, and keeps ``groups`` whole.
+        Rows that no split tests are left out of the network's training.
+    bounds : (low, high) or None, default=None
+        Limits of the target, either of which may be None. Quantiles stay within them, and a
+        bound may carry a point mass. A row whose prediction is not strictly inside them is
+        treated as under ``statistic=None``.
+    feature_transformer : transformer or None, default=None
+        Makes the network's features from X, after being cloned and fitted. The estimator still
+        gets X untouched. By default numbers, dates and categories are encoded automatically.
+    hidden_layer_sizes : tuple of int, default=(64, 64)
+        Widths of the hidden layers in each of the five networks of the ensemble.
+    learning_rate_init : float, default=0.01
+        The optimiser's step size.
+    max_iter : int, default=10000
+        The limit on mini-batch steps (not epochs). Early stopping normally ends training first.
+    device : str, default="cpu"
+        The torch device to train on, such as "cuda". Prediction always runs in numpy.
+    n_jobs : int or None, default=None
+        The number of joblib workers for cross-fitting.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds, the network and the default estimator, but never your estimator.
+    verbose : int, default=0
+        If not 0, show a progress bar.
+
+    Attributes
+    ----------
+    estimator_ : regressor
+        The fitted point model. If ``estimator`` was fitted, this is that same object.
+    loss_curve_ : list of float
+        The mean training loss between one validation and the next.
+    validation_loss_curve_ : list of float
+        The held-out loss at each validation.
+    n_iter_ : int
+        The number of training steps.
+    n_features_in_ : int
+        The number of columns in X, if it had columns.
+    feature_names_in_ : ndarray of str
+        The names of those columns, if they had names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skchepan import ChePANRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ChePANRegressor(Ridge(alpha=0.1), random_state=0).fit(X[:400], y[:400])
+    >>> model.predict_interval(X[400:], coverage=0.9).shape
+    (42, 2)
+    >>> bool((model.predict(X[400:]) == model.estimator_.predict(X[400:])).all())
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        statistic: str | float | None = "mean",
+        degree: int = 20,
+        cv: Any = 5,
+        bounds: tuple[float | None, float | None] | None = None,
+        feature_transformer: Any = None,
+        hidden_layer_sizes: tuple[int, ...] = (64, 64),
+        learning_rate_init: float = 0.01,
+        max_iter: int = 10_000,
+        device: str = "cpu",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            cv=cv,
+            feature_transformer=feature_transformer,
+            hidden_layer_sizes=hidden_layer_sizes,
+            learning_rate_init=learning_rate_init,
+            max_iter=max_iter,
+            device=device,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.statistic = statistic
+        self.degree = degree
+        self.bounds = bounds
+
+    def _form(self) -> Form:
+        if self.statistic is None and is_network(self.estimator):
+            raise ValueError(
+                "statistic=None leaves estimator='network' with nothing to predict. "
+                "Choose a statistic, such as 'mean' or 'median'."
+            )
+        degree = check_count(self.degree, "degree", MAX_DEGREE)
+        return Form("chebyshev", degree, check_statistic(self.statistic), check_bounds(self.bounds))

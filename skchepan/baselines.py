@@ -1,0 +1,97 @@
+"""The models that the ChePAN paper compares with.
+
+They share :class:`~skchepan.ChePANRegressor`'s handling of the black box, its features, its
+trainer and its methods, so that a comparison isolates the form of the distribution.
+"""
+
+from typing import Any
+
+from ._base import DistributionRegressor
+from ._checks import MAX_DEGREE, check_count
+from ._model import Form
+from ._typing import UNBOUNDED, Seed
+
+__all__ = ["CCNRegressor", "LaplaceRegressor", "NormalRegressor"]
+
+
+class NormalRegressor(DistributionRegressor):
+    """A normal distribution centred on the prediction, its scale fitted by likelihood.
+
+    Parameters
+    ----------
+    estimator : regressor, "network" or None, default=None
+        The centre. A fitted one needs rows in ``fit`` that it was not trained on.
+    cv, feature_transformer, hidden_layer_sizes, learning_rate_init, max_iter, device, n_jobs, \
+random_state, verbose
+        As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
+    """
+
+    def _form(self) -> Form:
+        return Form("normal", 1, "mean", UNBOUNDED)
+
+
+class LaplaceRegressor(DistributionRegressor):
+    """A Laplace distribution centred on the prediction, its scale fitted by likelihood.
+
+    Parameters
+    ----------
+    estimator : regressor, "network" or None, default=None
+        The centre. A fitted one needs rows in ``fit`` that it was not trained on.
+    cv, feature_transformer, hidden_layer_sizes, learning_rate_init, max_iter, device, n_jobs, \
+random_state, verbose
+        As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
+    """
+
+    def _form(self) -> Form:
+        return Form("laplace", 1, "mean", UNBOUNDED)
+
+
+class CCNRegressor(DistributionRegressor):
+    """The Clenshaw-Curtis network: the prediction plus the integral of φ(t, x) from 0 to τ.
+
+    Every level is a separate integral on its own nodes, so prediction is slow and **quantiles
+    can cross**. ``predict_distribution`` joins 65 of them, sorted, by straight lines.
+
+    Parameters
+    ----------
+    estimator : regressor, "network" or None, default="network"
+        The distribution's minimum, so an ordinary regressor is a poor choice. A fitted one needs
+        rows in ``fit`` that it was not trained on.
+    degree : int, default=12
+        Each integral uses ``degree + 1`` nodes. From 1 to 128.
+    cv, feature_transformer, hidden_layer_sizes, learning_rate_init, max_iter, device, n_jobs, \
+random_state, verbose
+        As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = "network",
+        *,
+        cv: Any = 5,
+        random_state: Seed = None,
+        degree: int = 12,
+        feature_transformer: Any = None,
+        hidden_layer_sizes: tuple[int, ...] = (32, 32),
+        learning_rate_init: float = 0.01,
+        max_iter: int = 10_000,
+        device: str = "cpu",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            cv=cv,
+            feature_transformer=feature_transformer,
+            hidden_layer_sizes=hidden_layer_sizes,
+            learning_rate_init=learning_rate_init,
+            max_iter=max_iter,
+            device=device,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.degree = degree
+
+    def _form(self) -> Form:
+        return Form("ccn", check_count(self.degree, "degree", MAX_DEGREE), 0.0, UNBOUNDED)
