@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _version
 
-from . import baselines, datasets, diagnostics, metrics, scorers
+from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
 from ._evidence import InSampleWarning
 from ._regressor import ChePANRegressor
@@ -19,6 +19,7 @@ __all__ = [
     "datasets",
     "diagnostics",
     "metrics",
+    "plot",
     "predict_distribution",
     "predict_interval",
     "predict_quantiles",

@@ -128,8 +128,8 @@ class DistributionRegressor(RegressorMixin, SavedEstimator, ABC):
 
         # Nothing above has changed self, and nothing below can fail.
         for name in ("n_features_in_", "feature_names_in_", "_labels"):
-            vars(self).pop(name, None)
-        vars(self).update(schema)
+            self.__dict__.pop(name, None)
+        self.__dict__.update(schema)
         self.estimator_ = LearntRegressor.of(model, schema) if black_box is None else black_box
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
@@ -364,7 +364,9 @@ def _warn_unless_converged(history: History) -> None:
             "Training diverged, so the best earlier weights were kept. Lower learning_rate_init."
         )
     elif not history.converged:
-        message = f"Training stopped at max_iter={history.steps} steps before it converged. Raise max_iter."
+        message = (
+            f"Training stopped at max_iter={history.steps} steps, unconverged. Raise max_iter."
+        )
     else:
         return
     warnings.warn(message, ConvergenceWarning, stacklevel=3)

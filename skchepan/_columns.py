@@ -97,7 +97,7 @@ def _instant(value: Any) -> np.datetime64:
 
 
 def as_numbers(values: NDArray[Any], kind: str) -> list[Floats]:
-    """Return a column as floats with NaN for gaps. A time also gives its day, week and year phase."""
+    """Return a column as floats, NaN for gaps. A time also gives its day, week and year phase."""
     if kind == TIME:
         if values.dtype.kind != "M":
             values = np.array([_instant(value) for value in values.tolist()], "datetime64[us]")

@@ -26,7 +26,7 @@ _SLACK = 1e-9
 
 
 def _reaches(quantiles: Quantiles, steps: Floats, scale: float) -> tuple[Floats, Floats]:
-    """Return minus the lower ends and the upper ends, (2, n, steps), and their growth past the last.
+    """Return the negated lower and the upper ends, (2, n, steps), and their rates of growth.
 
     `steps` is increasing, starts at 0 and stops at the last step.
     """

@@ -293,7 +293,8 @@ class QuantileDistribution:
             taus = start[:, None] + (stop - start)[:, None] * nodes
             deviations = part._pointwise(QuantileDistribution._own_quantile, taus) - mean[:, None]
             result[rows] = (stop - start) * (function(taus, deviations) @ shares)
-            for bound, first, last in ((self._bounds[0], 0, start), (self._bounds[1], stop, 1)):
+            masses = ((start, start / 2), (1 - stop, (1 + stop) / 2))
+            for bound, (mass, middle) in zip(self._bounds, masses, strict=True):
                 if np.isfinite(bound):
-                    result[rows] += (last - first) * function((first + last) / 2, bound - mean)
+                    result[rows] += mass * function(middle, bound - mean)
         return result

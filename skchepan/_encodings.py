@@ -28,12 +28,10 @@ def fit_number(values: Floats) -> Encoding:
     ends = np.clip([finite.min(), finite.max()], -1e150, 1e150)
     sample = np.sort(np.append(finite[spread_sample(len(finite), _KNOT_ROWS)], ends).clip(*ends))
     knots = np.unique(sample[np.round(_KNOTS * (len(sample) - 1)).astype(int)])
-    midranks = sum(np.searchsorted(sample, knots, side) for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    midranks = (sample.searchsorted(knots, "left") + sample.searchsorted(knots, "right")) / 2
     # A few wild values must not flatten the rest of the column.
-    trimmed = len(sample) // 100 + 2
-    core = sample.clip(
-        sample[min(trimmed, len(sample) // 2)], sample[-1 - min(trimmed, len(sample) // 2 - 1)]
-    )
+    trimmed = min(len(sample) // 100 + 2, len(sample) // 2 - 1)
+    core = sample.clip(sample[trimmed], sample[-1 - trimmed])
     core = core if np.ptp(core) else sample
     return encoding | {
         "knots": knots,

@@ -17,7 +17,7 @@ class LearntRegressor(RegressorMixin, SavedEstimator):
     def of(cls, model: Model, schema: dict[str, Any]) -> "LearntRegressor":
         """Return the predictor of a model that has a location network."""
         predictor = cls()
-        vars(predictor).update(schema, _model=model)
+        predictor.__dict__.update(schema, _model=model)
         return predictor
 
     def fit(self, X: Table, y: Any) -> "LearntRegressor":

@@ -22,7 +22,7 @@ Wrapped = TypeVar("Wrapped")
 
 @dataclass
 class _Reached:
-    """The innermost model, X as it gets it, and the target transformers on the way, outermost first."""
+    """The innermost model, X as it gets it, and the target transformers, outermost first."""
 
     model: Any
     X: Table
@@ -53,7 +53,7 @@ def _reach(model: Any, X: Table) -> _Reached:
             check_is_fitted(
                 model,
                 "best_estimator_",
-                msg="This %(name)s has no best model. Fit it with refit=True.",
+                msg="Fit this %(name)s first, with refit=True.",
             )
             model = model.best_estimator_
         else:

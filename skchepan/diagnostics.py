@@ -39,7 +39,8 @@ def coverage_by_group(
 
     Examples
     --------
-    >>> coverage_by_group([1, 5, 2], [[0, 2], [0, 4], [0, 6]], ["a", "a", "b"])[["coverage", "width"]]
+    >>> table = coverage_by_group([1, 5, 2], [[0, 2], [0, 4], [0, 6]], ["a", "a", "b"])
+    >>> table[["coverage", "width"]]
        coverage  width
     a       0.5    3.0
     b       1.0    6.0

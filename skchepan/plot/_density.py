@@ -1,0 +1,121 @@
+"""The densities of chosen rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import check_target
+from .._distribution import QuantileDistribution
+from .._typing import Floats, Table
+from .._wrappers import predict_distribution
+from ._display import Display
+
+_MAX_ROWS = 10
+
+
+@dataclass(eq=False)
+class DensityDisplay(Display):
+    """The predicted densities of up to ten rows. Masses at bounds are given in the legend.
+
+    Attributes
+    ----------
+    grid, density : ndarray of shape (n, m)
+        Each row's target values, and its density at them.
+    names : list of str
+        The rows' entries in the legend.
+    y : ndarray of shape (n,) or None
+        The observed targets.
+    """
+
+    grid: Floats
+    density: Floats
+    names: list[str]
+    y: Floats | None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Table,
+        y: ArrayLike | None = None,
+        *,
+        names: Sequence[str] | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw a fitted model's densities.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A skchepan regressor, or Pipelines and searches around one.
+        X : table of n rows
+            The chosen rows.
+        y : array-like of shape (n,), default=None
+            Targets to mark with dotted lines.
+        names : sequence of str, default=None
+            The rows' names. By default they are numbered.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        DensityDisplay
+            The drawn display.
+        """
+        return cls.from_predictions(predict_distribution(estimator, X), y, names=names, ax=ax)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        distribution: QuantileDistribution,
+        y: ArrayLike | None = None,
+        *,
+        names: Sequence[str] | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw given distributions.
+
+        Parameters
+        ----------
+        distribution : QuantileDistribution
+            The chosen rows, as in ``distribution[[0, 5]]``.
+        y : array-like of shape (n,), default=None
+            Targets to mark with dotted lines.
+        names : sequence of str, default=None
+            The rows' names. By default they are numbered.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        DensityDisplay
+            The drawn display.
+        """
+        count = len(distribution)
+        if count > _MAX_ROWS:
+            raise ValueError(f"Choose at most {_MAX_ROWS} rows to draw, as in X[:3]; got {count}.")
+        labels = [f"Row {i}" for i in range(count)] if names is None else [str(n) for n in names]
+        if len(labels) != count:
+            raise ValueError(
+                f"names must have one entry for each of {count} rows, got {len(labels)}."
+            )
+        low, first, last, high = distribution.quantile([0, 0.002, 0.998, 1]).T
+        masses = distribution.cdf(low), distribution.sf(np.nextafter(high, -np.inf))
+        for ends, mass in zip((low, high), masses, strict=True):
+            for row in np.flatnonzero(mass >= 0.005):
+                labels[row] += f", P({ends[row]:g}) = {mass[row]:.2f}"
+        grid = np.linspace(first, last, 502, axis=1)[:, 1:-1]
+        density = np.where((first < last)[:, None], distribution.pdf(grid), 0)
+        return cls(grid, density, labels, None if y is None else check_target(y, count)).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        for row, name in enumerate(self.names):
+            (line,) = ax.plot(self.grid[row], self.density[row], label=name)
+            ax.fill_between(self.grid[row], self.density[row], color=line.get_color(), alpha=0.12)
+            if self.y is not None:
+                ax.axvline(self.y[row], color=line.get_color(), linestyle=":")
+        ax.set(xlabel="Target", ylabel="Density", ylim=(0, None))
+        ax.legend(fontsize="small")

@@ -1,0 +1,113 @@
+"""The histogram of the probability integral transform."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import binom
+
+from .._checks import check_count, check_target
+from .._distribution import QuantileDistribution
+from .._typing import Floats, Table
+from .._wrappers import predict_distribution
+from ._display import Display
+
+
+@dataclass(eq=False)
+class PITDisplay(Display):
+    """A histogram of each target's cdf value, which is flat for a calibrated model.
+
+    A U shape means that the distributions are too narrow, a hump that they are too wide, and a
+    slope that they are biased. A target on a point mass gets a uniform draw from the cdf's jump.
+
+    Attributes
+    ----------
+    pit : ndarray of shape (n,)
+        The transformed targets.
+    bins : int
+        The number of bars.
+    """
+
+    pit: Floats
+    bins: int
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Table,
+        y: ArrayLike,
+        *,
+        bins: int = 20,
+        random_state: int | None = 0,
+        ax: Any = None,
+    ) -> Self:
+        """Draw a fitted model's histogram.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A skchepan regressor, or Pipelines and searches around one.
+        X : table of n rows
+            Rows that the model has not seen.
+        y : array-like of shape (n,)
+            Their targets.
+        bins : int, default=20
+            The number of bars.
+        random_state : int or None, default=0
+            Seeds the draws at point masses.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        PITDisplay
+            The drawn display.
+        """
+        distribution = predict_distribution(estimator, X)
+        return cls.from_predictions(y, distribution, bins=bins, random_state=random_state, ax=ax)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y: ArrayLike,
+        distribution: QuantileDistribution,
+        *,
+        bins: int = 20,
+        random_state: int | None = 0,
+        ax: Any = None,
+    ) -> Self:
+        """Draw the histogram of given distributions.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            Observed targets.
+        distribution : QuantileDistribution
+            Their n predicted distributions.
+        bins : int, default=20
+            The number of bars.
+        random_state : int or None, default=0
+            Seeds the draws at point masses.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        PITDisplay
+            The drawn display.
+        """
+        target = check_target(y, len(distribution))
+        before, after = distribution.cdf(np.nextafter(target, -np.inf)), distribution.cdf(target)
+        draws = np.random.default_rng(random_state).uniform(size=len(target))
+        return cls(before + draws * (after - before), check_count(bins, "bins")).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        count = len(self.pit)
+        band = np.array(binom.interval(0.95, count, 1 / self.bins)) * self.bins / count
+        ax.hist(self.pit, self.bins, range=(0, 1), density=True, edgecolor="white", alpha=0.8)
+        ax.axhspan(*band, color="0.5", alpha=0.25, lw=0, label="95% sampling band")
+        ax.axhline(1, color="0.3", lw=0.8)
+        ax.set(xlabel="Predicted cdf at the target", ylabel="Density", xlim=(0, 1))
+        ax.legend(loc="lower center", fontsize="small")
