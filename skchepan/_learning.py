@@ -15,6 +15,7 @@ from ._settings import History, Settings
 from ._typing import Floats, Indices, Table
 
 MEMBERS = 5
+DEBUG = None
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
 _TOLERANCE, _FREE_TOLERANCE = 0.006, 0.002
 
@@ -88,5 +89,6 @@ def learn(
             # A log likelihood is already on a relative scale.
             relative=form.family in ("chebyshev", "ccn"),
         )
+        if DEBUG: DEBUG(trainer, history, networks, data)
         location = networks[1].export() if learnt else []
         return Model(form, encoder, centre, scale, networks[0].export(), location), history

@@ -53,7 +53,7 @@ def _reach(model: Any, X: Table) -> _Reached:
             check_is_fitted(
                 model,
                 "best_estimator_",
-                msg="Fit this %(name)s first, with refit=True.",
+                msg="Fit %(name)s with refit=True first.",
             )
             model = model.best_estimator_
         else:

@@ -56,13 +56,12 @@ class PinballLoss:
         self._statistic = to_tensor(evening @ statistic, device)
         self._tails = to_tensor(_model.TAIL_SHARE * (table - statistic)[-2:], device)
         self._spacing = to_tensor(spacing[:, None] / spacing.sum(), device)
-        self._emphasis = to_tensor(emphasis, device)
-        self._tilt = to_tensor(emphasis * levels, device)
+        self._half_emphasis = to_tensor(emphasis / 2, device)
+        self._tilt = to_tensor(emphasis * (0.5 - levels), device)
 
     def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
         curves = self.curves(networks, features, targets)
-        excesses = [curve - targets[..., :1] for curve in curves]
-        losses = [excess.relu() @ self._emphasis - excess @ self._tilt for excess in excesses]
+        losses = [self._pinball(curve - targets[..., :1]) for curve in curves]
         loss = losses[0] if len(losses) == 1 else losses[0] + AUX * losses[1]
         if ROWN and loss.requires_grad:
             w = (self.size.detach() + 0.1 * self.size.detach().mean()) ** -ROWN
@@ -94,7 +93,12 @@ class PinballLoss:
         stretched = shape - statistic + torch.cat([-gap, gap], dim=2).relu() @ self._tails
         if not self._bounded:
             return [stretched, free]
-        return [torch.where(pinned, self._recentre(stretched, targets), free), free]
+        return [free.lerp(self._recentre(stretched, targets), pinned.to(free.dtype)), free]
+
+    def _pinball(self, excess: Tensor) -> Tensor:
+        # Holding the slope constant gives the same gradient, with a much cheaper backward pass.
+        slope = torch.addcmul(self._tilt, excess.detach().sign(), self._half_emphasis)
+        return (excess * slope).sum(dim=2)
 
     def _clip(self, curve: Tensor, targets: Tensor) -> Tensor:
         # Written with relu, whose backward pass is several times cheaper than clamp's.
@@ -111,8 +115,8 @@ class PinballLoss:
             shift = torch.zeros_like(low)
             for _ in range(_MEAN_SOLVE_STEPS):
                 moved = curve + shift
-                clipped = moved.clamp(low, high)
-                slope = ((clipped == moved).to(curve.dtype) @ self._spacing).clamp(min=0.02)
+                clipped = moved.maximum(low).minimum(high)
+                slope = (1 - (clipped - moved).sign_().abs_() @ self._spacing).clamp(min=0.02)
                 shift -= clipped @ self._spacing / slope
         # One more step, this time recorded, has the gradient of the exact solution.
         curve = curve + shift

@@ -28,11 +28,12 @@ class Network:
 
     def __call__(self, features: Tensor) -> Tensor:
         """Map (members, rows, inputs) to (members, rows, outputs)."""
+        *inner, weight, bias = self.leaves
         hidden = features
-        for start in range(0, len(self.leaves), 2):
-            weight, bias = self.leaves[start : start + 2]
-            hidden = torch.baddbmm(bias, hidden.relu_() if start else hidden, weight)
-        return torch.nn.functional.linear(hidden, self._readout[:-1].T, self._readout[-1])
+        for inner_weight, inner_bias in zip(inner[::2], inner[1::2], strict=True):
+            hidden = hidden.bmm(inner_weight).add_(inner_bias).relu_()
+        matrix, offset = self._readout[:-1], self._readout[-1]
+        return hidden.bmm(weight @ matrix).add_(bias @ matrix + offset)
 
     def export(self) -> Layers:
         """Return the layers as arrays, with the readout folded into the last."""

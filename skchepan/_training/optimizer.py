@@ -11,7 +11,8 @@ _MOMENTUM = 0.9
 _VARIANCE_DECAY = 0.99
 _COVARIANCE_DECAY = 0.97
 _WEIGHT_DECAY = 0.01
-_REFRESH_STEPS = 20
+_EARLY_REFRESHES = (2, 5, 10, 20, 60)
+_REFRESH_STEPS = 40
 
 
 class Soap:
@@ -32,7 +33,7 @@ class Soap:
         self._steps += 1
         for covariance, side in zip(self._covariances, (gradient, gradient.mT), strict=True):
             covariance.baddbmm_(side, side.mT, beta=_COVARIANCE_DECAY)
-        if self._steps in (2, 5, 10) or self._steps % _REFRESH_STEPS == 0:
+        if self._steps in _EARLY_REFRESHES or self._steps % _REFRESH_STEPS == 0:
             self._refresh_axes()
         left, right = self._axes
         rotated = left.mT @ gradient @ right
