@@ -11,7 +11,7 @@ from ._rows import spread_sample
 from ._typing import Floats, Indices
 
 _CHECKED_ROWS = 2000
-_LEAK_THRESHOLD = 0.5
+_LEAK_THRESHOLD = 0.37
 
 
 class InSampleWarning(UserWarning):
@@ -48,13 +48,29 @@ def leak_score(features: Floats, y: Floats, prediction: Floats) -> float:
     )
     smooth = forest.fit(features, centred / size).oob_prediction_
     missed = centred / size - smooth
-    # A model that shrinks towards the mean links the two on new rows as well: allow for that.
     trend = np.column_stack([np.ones(len(y)), smooth, standard_ranks(smooth)])
-    if len(y) >= 10 * features.shape[1]:
-        trend = np.column_stack([trend, features])
-    pair = standard_ranks(np.column_stack([residuals, missed]))
-    pair -= trend @ np.linalg.lstsq(trend, pair, rcond=None)[0]
+    # A model that shrinks towards the mean links the two on new rows as well. It gives itself
+    # away by large errors, by errors that follow its predictions, or by being linear.
+    if (
+        np.abs(residuals).mean() / size > np.abs(missed).mean()
+        or _correlation(standard_ranks(np.column_stack([residuals, prediction]))) > 0.95
+        or _is_linear(missed, np.column_stack([trend, features]))
+    ):
+        return 0.0
+    return _correlation(_unexplained(standard_ranks(np.column_stack([residuals, missed])), trend))
+
+
+def _unexplained(values: Floats, columns: Floats) -> Floats:
+    return values - columns @ np.linalg.lstsq(columns, values, rcond=None)[0]
+
+
+def _correlation(pair: Floats) -> float:
     return float(pair[:, 0] @ pair[:, 1] / (np.linalg.norm(pair, axis=0).prod() + 1e-9))
+
+
+def _is_linear(values: Floats, columns: Floats) -> bool:
+    spare_rows = len(values) - columns.shape[1]
+    return bool(np.sum(_unexplained(values, columns) ** 2) < 0.06**2 * spare_rows * values.var())
 
 
 def warn_if_in_sample(features: Floats, y: Floats, prediction: Floats, method: str) -> None:

@@ -15,7 +15,7 @@ from ._settings import History, Settings
 from ._typing import Floats, Indices, Table
 
 MEMBERS = 5
-DEBUG = None
+CAL = 1
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
 _TOLERANCE, _FREE_TOLERANCE = 0.006, 0.002
 
@@ -46,7 +46,7 @@ def learn(
     sample: Sample, form: Form, transformer: Any, settings: Settings, seed: int
 ) -> tuple[Model, History]:
     """Encode the rows, scale the residuals and train the networks."""
-    from ._training import batches, loop, losses, network
+    from ._training import batches, calibration, loop, losses, network
 
     learnt = sample.prediction is None
     weights = sample.weights / sample.weights.mean()
@@ -82,13 +82,16 @@ def learn(
             networks.append(
                 network.Network(initial_layers(sizes, data.members, rng), readout, device)
             )
-        trainer = loop.Trainer(networks, losses.make_loss(form, learnt, rng, device), data)
-        history = trainer.run(
+        loss = losses.make_loss(form, learnt, rng, device)
+        history = loop.Trainer(networks, loss, data).run(
             settings,
             tolerance=_FREE_TOLERANCE if learnt or form.anchor is None else _TOLERANCE,
             # A log likelihood is already on a relative scale.
             relative=form.family in ("chebyshev", "ccn"),
         )
-        if DEBUG: DEBUG(trainer, history, networks, data)
+        if CAL and isinstance(loss, losses.PinballLoss):
+            calibrator = calibration.Calibrator(networks, loss, data)
+            calibrator.refit_shape(form)
+            history.stretch = calibrator.match_misses()
         location = networks[1].export() if learnt else []
         return Model(form, encoder, centre, scale, networks[0].export(), location), history

@@ -25,7 +25,6 @@ Loss: TypeAlias = Callable[[list[Network], Tensor, Tensor], Tensor]
 _TAIL_EMPHASIS = 0.75
 _MEAN_SOLVE_STEPS = 3
 _CCN_LEVELS_PER_ROW = 2
-ROWN = 0.0
 AUX = 1.0
 
 
@@ -54,36 +53,46 @@ class PinballLoss:
         table, statistic = basis.at_levels(levels), basis.statistic(form.anchor)[:, None]
         self._table = to_tensor(evening @ table, device)
         self._statistic = to_tensor(evening @ statistic, device)
+        self._width = to_tensor(np.diff(basis.at_levels(np.array([0.05, 0.95]))), device)
         self._tails = to_tensor(_model.TAIL_SHARE * (table - statistic)[-2:], device)
         self._spacing = to_tensor(spacing[:, None] / spacing.sum(), device)
         self._half_emphasis = to_tensor(emphasis / 2, device)
         self._tilt = to_tensor(emphasis * (0.5 - levels), device)
 
     def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
-        curves = self.curves(networks, features, targets)
-        losses = [self._pinball(curve - targets[..., :1]) for curve in curves]
-        loss = losses[0] if len(losses) == 1 else losses[0] + AUX * losses[1]
-        if ROWN and loss.requires_grad:
-            w = (self.size.detach() + 0.1 * self.size.detach().mean()) ** -ROWN
-            loss = loss * w / w.mean()
-        return loss
+        outputs = [network(features) for network in networks]
+        loss = self.of_outputs(outputs, targets)
+        return loss * self.balance(outputs[0]) if loss.requires_grad else loss
 
-    def curves(self, networks: list[Network], features: Tensor, targets: Tensor) -> list[Tensor]:
+    def of_outputs(self, outputs: list[Tensor], targets: Tensor) -> Tensor:
+        """Return the loss, given the networks' outputs."""
+        curves = self.curves(outputs, targets)
+        losses = [self._pinball(curve - targets[..., :1]) for curve in curves]
+        return losses[0] if len(losses) == 1 else losses[0] + AUX * losses[1]
+
+    def balance(self, slope_outputs: Tensor) -> Tensor:
+        """Return row weights that keep the noise of wide rows from drowning the narrow ones.
+
+        They are held constant, so each row's best curve stays the same.
+        """
+        widths = (_positive(slope_outputs.detach()[..., 1:]) @ self._width)[..., 0]
+        weights = (widths + 0.1 * widths.mean()).rsqrt()
+        return weights / weights.mean()
+
+    def curves(self, outputs: list[Tensor], targets: Tensor) -> list[Tensor]:
         """Return the predicted quantiles and, under the mean anchor, the free ones after them.
 
         Scoring the free curve too lets φ learn where the black box is biased, which the anchored
         curve alone barely reveals.
         """
-        shift, logs = networks[0](features).tensor_split([1], dim=2)
+        shift, logs = outputs[0].tensor_split([1], dim=2)
         weights = _positive(logs)
         shape = weights @ self._table
-        if ROWN:
-            self.size = shape[..., -6] - shape[..., 5]
         if self._anchor is None:
             return [self._clip(shape + shift, targets)]
         statistic = weights @ self._statistic
         if self._learnt:
-            return [self._clip(shape + (networks[1](features) - statistic), targets)]
+            return [self._clip(shape + (outputs[1] - statistic), targets)]
         pinned = (targets[..., 1:2] < 0) & (targets[..., 2:] > 0)
         if self._anchor != "mean":
             return [self._clip(shape + torch.where(pinned, -statistic, shift), targets)]
