@@ -8,9 +8,13 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from . import _black_box, _routing
 from ._checks import check_enough_rows, check_target, check_weights, check_within
 from ._learning import MEMBERS, Sample
-from ._rows import count_rows, take_rows
+from ._rows import count_rows, spread_sample, take_rows
 from ._schema import check_table
-from ._typing import Bounds, Indices, Table
+from ._typing import Bounds, Floats, Indices, Table
+
+_OVERFIT_ROWS = 2000
+# Extra misses of a model that memorises its rows, when it sees only four fifths of them.
+_FIVE_FOLD_PESSIMISM = 0.25
 
 
 def is_network(estimator: Any) -> bool:
@@ -33,6 +37,18 @@ def _units(rows: Indices, groups: Indices | None, folds: Indices | None) -> Indi
     if folds is not None and len(np.unique(folds[rows])) >= MEMBERS:
         return folds[rows]
     return rows
+
+
+def _pessimism(refitted: Any, X: Table, y: Floats, held_out: Floats, n_splits: int) -> float:
+    """Estimate how many times more often the fold models miss than the refitted one will.
+
+    They saw fewer rows. That costs nothing if a model fits its own rows no better than new ones.
+    """
+    rows = spread_sample(len(y), _OVERFIT_ROWS)
+    own = np.abs(y[rows] - _black_box.predict(refitted, take_rows(X, rows))).mean()
+    new = np.abs(y[rows] - held_out[rows]).mean()
+    overfit = 1 - own / new if own < new else 0.0
+    return float(1 + _FIVE_FOLD_PESSIMISM * overfit * min(5 / n_splits, 1))
 
 
 def held_out_sample(
@@ -65,9 +81,9 @@ def held_out_sample(
         )
         rows = np.flatnonzero(folds >= 0)
         units = _units(rows, codes, folds)
-        return black_box, Sample(
-            take_rows(X, rows), target[rows], weights[rows], predictions[rows], units
-        )
+        sample = Sample(take_rows(X, rows), target[rows], weights[rows], predictions[rows], units)
+        sample.pessimism = _pessimism(black_box, sample.X, sample.y, predictions[rows], len(splits))
+        return black_box, sample
 
     if params:
         raise ValueError(

@@ -15,7 +15,6 @@ from ._settings import History, Settings
 from ._typing import Floats, Indices, Table
 
 MEMBERS = 5
-CAL = 1
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
 _TOLERANCE, _FREE_TOLERANCE = 0.006, 0.002
 
@@ -31,6 +30,8 @@ class Sample:
     prediction: Floats | None
     #: Rows with the same label are never split between training and validation.
     units: Indices
+    #: How many times more often these predictions are expected to miss than the final model's.
+    pessimism: float = 1.0
 
 
 def validation_folds(units: Indices, seed: int) -> Indices:
@@ -89,9 +90,9 @@ def learn(
             # A log likelihood is already on a relative scale.
             relative=form.family in ("chebyshev", "ccn"),
         )
-        if CAL and isinstance(loss, losses.PinballLoss):
+        if isinstance(loss, losses.PinballLoss):
             calibrator = calibration.Calibrator(networks, loss, data)
             calibrator.refit_shape(form)
-            history.stretch = calibrator.match_misses()
+            calibrator.match_misses(sample.pessimism)
         location = networks[1].export() if learnt else []
         return Model(form, encoder, centre, scale, networks[0].export(), location), history

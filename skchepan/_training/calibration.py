@@ -17,11 +17,8 @@ _PRIOR_ROWS = 1.0
 _SHAPE_EVALUATIONS = 15
 # Misses are counted at tail probabilities in this range: those that people ask intervals for.
 _TAILS = (0.012, 0.06)
-# A lone member may miss this many times too often, since the ensemble misses less.
-_MOST_MISSES = 1.15
 _MAX_LOG_STRETCH = 0.6
 _BISECTIONS = 6
-SLACK = 1
 _SHARED_ROWS = 200
 
 
@@ -76,21 +73,18 @@ class Calibrator:
         )
         self._move(to_tensor(best.x @ directions, device))
 
-    def match_misses(self) -> float:
+    def match_misses(self, pessimism: float) -> None:
         """Stretch or shrink every curve until held-out targets are missed as often as they should.
 
         The loss trades coverage for sharpness, most of all where an anchor holds the curve away
         from the targets. A user who asks for 95% wants 95% first.
         """
-        due = self._lone_member_penalty() * SLACK
+        due = self._lone_member_penalty() * pessimism
         stretch = torch.ones_like(self._outputs[0][0, 0])
         stretch[0] = 0
-        t = 0
         for halving in range(1, _BISECTIONS + 1):
             step = (1 if self._miss_ratio() > due else -1) * _MAX_LOG_STRETCH / 2**halving
             self._move(stretch * step)
-            t += step
-        return np.exp(t) + 10*round(100*due)
 
     def _lone_member_penalty(self) -> float:
         """Return how many times too often a member would miss, were the ensemble calibrated.

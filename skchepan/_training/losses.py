@@ -5,6 +5,7 @@ They work in units of the residual scale, with the black box's prediction at 0. 
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -25,7 +26,6 @@ Loss: TypeAlias = Callable[[list[Network], Tensor, Tensor], Tensor]
 _TAIL_EMPHASIS = 0.75
 _MEAN_SOLVE_STEPS = 3
 _CCN_LEVELS_PER_ROW = 2
-AUX = 1.0
 
 
 def _positive(logs: Tensor) -> Tensor:
@@ -67,8 +67,7 @@ class PinballLoss:
     def of_outputs(self, outputs: list[Tensor], targets: Tensor) -> Tensor:
         """Return the loss, given the networks' outputs."""
         curves = self.curves(outputs, targets)
-        losses = [self._pinball(curve - targets[..., :1]) for curve in curves]
-        return losses[0] if len(losses) == 1 else losses[0] + AUX * losses[1]
+        return reduce(torch.add, [self._pinball(curve - targets[..., :1]) for curve in curves])
 
     def balance(self, slope_outputs: Tensor) -> Tensor:
         """Return row weights that keep the noise of wide rows from drowning the narrow ones.
