@@ -1,0 +1,20 @@
+import copy
+import os
+
+import pytest
+from toys import FirstColumn, gaussian
+
+from skchepan import ChePANRegressor
+
+os.environ["MPLBACKEND"] = "Agg"
+
+
+@pytest.fixture(scope="session")
+def _trained():
+    return ChePANRegressor(FirstColumn(), random_state=0).fit(*gaussian(2000))
+
+
+@pytest.fixture
+def model(_trained):
+    """A default model around the true mean of `gaussian`, which a test may change."""
+    return copy.deepcopy(_trained)

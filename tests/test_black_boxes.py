@@ -1,0 +1,157 @@
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+from catboost import CatBoostRegressor
+from lightgbm import LGBMRegressor
+from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_diabetes, make_friedman1
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from toys import FirstColumn, covered, gaussian, messy_table, widths
+from xgboost import XGBRegressor
+
+from skchepan import ChePANRegressor, InSampleWarning
+
+NUMERIC, NATIVE = ["x", "flag"], ["x", "flag", "kind", "gappy"]
+BLACK_BOXES = {
+    "forest": (RandomForestRegressor(20, random_state=0), [*NUMERIC, "gappy"]),
+    "xgboost": (XGBRegressor(n_estimators=20, enable_categorical=True, n_jobs=1), NATIVE),
+    "lightgbm": (LGBMRegressor(n_estimators=30, verbose=-1, n_jobs=1), NATIVE),
+    "catboost": (
+        CatBoostRegressor(30, verbose=0, allow_writing_files=False, thread_count=1),
+        [*NUMERIC, "gappy"],
+    ),
+    "linear": (LinearRegression(), NUMERIC),
+    "pipeline": (
+        make_pipeline(
+            make_column_transformer((OneHotEncoder(), ["city"]), ("passthrough", ["x"])), Ridge()
+        ),
+        slice(None),
+    ),
+}
+
+
+class Memoriser(RegressorMixin, BaseEstimator):
+    """Predicts the mean target of the rows with the same first column, or else 0."""
+
+    def fit(self, X, y):
+        self.means_ = {key: y[X[:, 0] == key].mean() for key in set(X[:, 0])}
+        return self
+
+    def predict(self, X):
+        return np.array([self.means_.get(key, 0.0) for key in X[:, 0]])
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+@pytest.mark.parametrize("name", BLACK_BOXES)
+def test_predictions_are_the_black_boxs_own_and_intervals_cover(name, fitted):
+    template, columns = BLACK_BOXES[name]
+    old, data, new = ((X.loc[:, columns], y) for X, y in map(messy_table, [600] * 3, range(3)))
+    reference = clone(template).fit(*(old if fitted else data))
+    expected = reference.predict(new[0])
+    model = ChePANRegressor(reference if fitted else template, random_state=0).fit(*data)
+    assert (model.estimator_ is reference) == fitted
+    assert_array_equal(model.predict(new[0]), expected)
+    assert covered(model, *new) == pytest.approx(0.9, abs=0.05)
+
+
+def test_black_box_is_left_byte_for_byte():
+    for estimator in (Ridge(), Ridge().fit(*gaussian(50, seed=1))):
+        before = pickle.dumps(estimator)
+        ChePANRegressor(estimator, random_state=0).fit(*gaussian(50))
+        assert pickle.dumps(estimator) == before
+
+
+def test_frozen_model_with_a_column_of_output():
+    X, y = gaussian(100)
+    column = LinearRegression().fit(X[:50], y[:50, None])
+    model = ChePANRegressor(FrozenEstimator(column), random_state=0).fit(X[50:], y[50:])
+    assert_array_equal(model.predict(X), column.predict(X)[:, 0])
+
+
+def test_parallel_cross_fitting_changes_nothing():
+    X, y = gaussian(100)
+    one, two = (ChePANRegressor(Ridge(), n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
+    assert_array_equal(one.predict_interval(X), two.predict_interval(X))
+
+
+@pytest.mark.parametrize("cv", [3, TimeSeriesSplit(4), ShuffleSplit(6, random_state=0)])
+def test_any_splitter(cv):
+    model = ChePANRegressor(Ridge(), cv=cv, random_state=0).fit(*gaussian(1000))
+    assert covered(model, *gaussian(3000, seed=1)) == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "cv"), [(Memoriser(), 5), (Memoriser(), GroupKFold(3)), (FirstColumn(0.0), 5)]
+)
+def test_groups_leak_neither_into_the_folds_nor_into_early_stopping(estimator, cv):
+    def clustered(count, seed):
+        rng, groups = np.random.default_rng(seed), np.arange(count).repeat(10)
+        X = rng.uniform(size=(count, 5))[groups]
+        return X, rng.normal(size=count)[groups] + 0.01 * rng.normal(size=len(X)), groups
+
+    X, y, groups = clustered(150, seed=0)
+    model = ChePANRegressor(estimator, cv=cv, statistic=None, random_state=0)
+    new = clustered(1000, seed=1)[:2]
+    assert covered(model.fit(X, y), *new) < 0.6
+    assert covered(model.fit(X, y, groups=[f"g{g}" for g in groups]), *new) > 0.83
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), FirstColumn(), "network"])
+def test_rows_of_zero_weight_have_no_effect(estimator):
+    X, y = gaussian(150)
+    weights = np.arange(150) % 3
+    kept = weights > 0
+    model = ChePANRegressor(estimator, random_state=0)
+    expected = model.fit(X[kept], y[kept], weights[kept]).predict_interval(X)
+    model.fit(np.where(kept[:, None], X, 1e6), np.where(kept, y, -1e6), weights)
+    assert_array_equal(model.predict_interval(X), expected)
+
+
+def test_weights_shape_the_distribution():
+    rng = np.random.default_rng(0)
+    X, wide = rng.uniform(size=(2000, 1)), np.arange(2000) % 2 == 0
+    y = 3 * X[:, 0] + np.where(wide, 5, 1) * rng.normal(size=2000)
+    model = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y, np.where(wide, 1e-4, 1))
+    assert widths(model, X).mean() == pytest.approx(2 * 1.645, rel=0.1)
+
+
+def test_weights_reach_the_last_step_of_a_pipeline_or_warn():
+    X, y = gaussian(100)
+    weights, pipeline = 1 + 9 * X[:, 2], make_pipeline(StandardScaler(), Ridge())
+    model = ChePANRegressor(pipeline, random_state=0).fit(X, y, weights)
+    assert_array_equal(model.predict(X), pipeline.fit(X, y, ridge__sample_weight=weights).predict(X))
+    with pytest.warns(UserWarning, match="KNeighborsRegressor does not accept sample_weight"):
+        ChePANRegressor(KNeighborsRegressor(), random_state=0).fit(X, y, weights)
+
+
+def test_fit_parameters_reach_the_black_box():
+    X, y = gaussian(200)
+    booster = XGBRegressor(early_stopping_rounds=2, n_jobs=1)
+    params = {"eval_set": [gaussian(200, seed=1)], "verbose": False}
+    model = ChePANRegressor(booster, random_state=0).fit(X, y, **params)
+    assert_array_equal(model.predict(X), booster.fit(X, y, **params).predict(X))
+
+
+@pytest.mark.parametrize("forest", [RandomForestRegressor, ExtraTreesRegressor])
+@pytest.mark.parametrize(
+    "data", [gaussian(800), make_friedman1(800, noise=1, random_state=0), load_diabetes(return_X_y=True)]
+)
+def test_in_sample_warning_tells_training_rows_from_new_ones(data, forest):
+    seen, new = ([part[start::2] for part in data] for start in (0, 1))
+    model = ChePANRegressor(forest(random_state=0).fit(*seen), random_state=0)
+    with pytest.warns(InSampleWarning, match="rows passed to fit"):
+        model.fit(*seen)
+    with warnings.catch_warnings(action="error"):
+        model.fit(*new)
+    with pytest.warns(InSampleWarning, match="rows passed to conformalize"):
+        model.conformalize(*seen)

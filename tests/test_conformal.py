@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.linear_model import Ridge
+from toys import FirstColumn, covered, gaussian, widths
+
+from skchepan import ChePANRegressor
+
+
+def drifted(n, seed, factor):
+    X, y = gaussian(n, seed)
+    return X, 3 * X[:, 0] + factor * (y - 3 * X[:, 0])
+
+
+@pytest.mark.parametrize("factor", [0.3, 3, 1000])
+@pytest.mark.parametrize(("coverage", "exact"), [(0.5, 10 / 20), (0.82, 17 / 20), (0.95, 19 / 20)])
+def test_coverage_over_many_seeds_is_the_exact_finite_sample_value(model, factor, coverage, exact):
+    rates = []
+    for seed in range(250):
+        X, y = drifted(119, seed + 1, factor)
+        rates.append(covered(model.conformalize(X[:19], y[:19]), X[19:], y[19:], coverage))
+    assert np.mean(rates) == pytest.approx(exact, abs=4 * np.std(rates) / np.sqrt(250))
+
+
+def test_guarantee_with_ties_and_bounds():
+    def counts(n, seed, rate):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(3, size=(n, 1))
+        return X, rng.poisson(rate * (0.3 + X[:, 0])).clip(max=6)
+
+    model = ChePANRegressor(Ridge(), bounds=(0, 6), random_state=0).fit(*counts(500, 0, 1))
+    for coverage in (0.3, 0.6, 0.9):
+        rates = []
+        for seed in range(100):
+            X, y = counts(230, seed + 1, 2)
+            rates.append(covered(model.conformalize(X[:30], y[:30]), X[30:], y[30:], coverage))
+        assert np.mean(rates) >= coverage
+    assert_array_equal(np.clip(ends := model.predict_interval(X, 0.95), 0, 6), ends)
+    with pytest.warns(UserWarning, match="needs at least 99"):
+        assert_array_equal(model.predict_interval(X[:1], 0.99), [[0, 6]])
+
+
+def test_intervals_stay_nested_and_adaptive_when_the_model_is_wrong(model):
+    X, y = drifted(2000, 1, 3)
+    model.conformalize(X, y)
+    ends = np.array([model.predict_interval(X, c) for c in np.linspace(0.01, 0.999, 40)])
+    assert (np.diff(ends[..., 0], axis=0) <= 0).all()
+    assert (np.diff(ends[..., 1], axis=0) >= 0).all()
+    assert np.corrcoef(widths(model, X), X[:, 1])[0, 1] > 0.9
+
+
+def test_only_intervals_change_and_fit_clears_it(model):
+    X, y = gaussian(2000)
+    plain, quantiles = model.predict_interval(X), model.predict_quantiles(X, [0.1, 0.9])
+    assert model.conformalize(*drifted(200, 1, 3)) is model
+    assert_array_equal(model.predict_quantiles(X, [0.1, 0.9]), quantiles)
+    assert not np.allclose(model.predict_interval(X), plain)
+    assert_array_equal(model.fit(X, y).predict_interval(X), plain)
+
+
+def test_too_few_rows_give_infinite_ends_and_a_warning(model):
+    X, y = gaussian(18, seed=1)
+    with pytest.warns(UserWarning, match="needs at least 19 calibration rows"):
+        assert_array_equal(model.conformalize(X, y).predict_interval(X[:1]), [[-np.inf, np.inf]])
+
+
+def test_intervals_may_pass_a_q0_anchor():
+    X, y = gaussian(300)
+    model = ChePANRegressor(FirstColumn(), statistic="q0", random_state=0)
+    model.fit(X, 3 * X[:, 0] + np.abs(y - 3 * X[:, 0])).conformalize(*gaussian(1000, seed=1))
+    assert covered(model, *gaussian(3000, seed=2)) == pytest.approx(0.9, abs=0.03)

@@ -1,0 +1,79 @@
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import FOLDER, answers
+from sklearn.linear_model import Ridge
+from toys import MIDPOINTS, gaussian
+
+from skchepan import ChePANRegressor, _saving
+
+SERVE = """
+import pickle, sys
+import joblib, numpy as np, skops.io
+
+X = np.load("X.npy")
+models = [
+    pickle.load(open("model.pkl", "rb")),
+    joblib.load("model.joblib", mmap_mode="r"),
+    skops.io.load("model.skops", trusted=skops.io.get_untrusted_types(file="model.skops")),
+]
+np.save("served.npy", [np.hstack([m.predict(X, [0.1, 0.5]), m.predict_interval(X)]) for m in models])
+assert "torch" not in sys.modules
+"""
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), "network"])
+def test_round_trips_serve_the_same_numbers_without_torch(estimator, tmp_path):
+    X, y = gaussian(100)
+    model = ChePANRegressor(estimator, bounds=(-9, None), random_state=0).fit(X, y)
+    model.conformalize(*gaussian(50, seed=1))
+    np.save(tmp_path / "X.npy", X)
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(model))
+    joblib.dump(model, tmp_path / "model.joblib")
+    skops.io.dump(model, tmp_path / "model.skops")
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    subprocess.run([sys.executable, "-c", SERVE], cwd=tmp_path, env=env, check=True)
+    for served in np.load(tmp_path / "served.npy"):
+        assert_array_equal(served, np.hstack([model.predict(X, [0.1, 0.5]), model.predict_interval(X)]))
+
+
+@pytest.mark.parametrize("version", range(1, _saving.FORMAT_VERSION + 1))
+def test_models_of_every_released_format_give_their_recorded_answers(version):
+    models = pickle.loads((FOLDER / f"format_{version}.pkl").read_bytes())
+    with np.load(FOLDER / f"format_{version}.npz") as recorded:
+        assert set(models) == set(recorded)
+        for name, model in models.items():
+            assert_allclose(answers(model), recorded[name], rtol=1e-7, atol=1e-7, err_msg=name)
+
+
+def test_a_newer_format_is_refused(model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_saving, "FORMAT_VERSION", 99)
+        saved = pickle.dumps(model)
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade skchepan"):
+        pickle.loads(saved)
+
+
+def test_saved_model_is_small_and_holds_no_rows(model):
+    saved, (X, y) = pickle.dumps(model), gaussian(2000)
+    assert len(saved) < 200_000
+    assert not any(value.tobytes() in saved for value in y)
+    # Each column keeps 33 quantiles.
+    assert sum(value.tobytes() in saved for value in X[:, 1]) <= 33
+
+
+def test_results_depend_on_neither_thread_nor_batch(model):
+    X, _ = gaussian(20_000, seed=1)
+    parts = np.split(X, [1, 2, 700, 5000, 9000, 19_999])
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda part: model.predict_quantiles(part, MIDPOINTS), parts))
+    assert_allclose(np.vstack(results), model.predict_quantiles(X, MIDPOINTS), atol=1e-11, rtol=0)

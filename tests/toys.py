@@ -1,0 +1,58 @@
+"""Small problems with known answers. This file imports nothing heavy, so pickles can name it."""
+
+import numpy as np
+
+MIDPOINTS = (np.arange(100) + 0.5) / 100
+
+
+class FirstColumn:
+    """A fitted black box that is no scikit-learn object: slope × the first column + offset."""
+
+    def __init__(self, slope=3.0, offset=0.0):
+        self.slope, self.offset = slope, offset
+
+    def predict(self, X):
+        first = X["x"] if hasattr(X, "columns") else np.asarray(X, dtype=object)[:, 0]
+        return self.slope * np.asarray(first, dtype=float) + self.offset
+
+
+def noise_sd(X):
+    return 0.2 + X[:, 1]
+
+
+def gaussian(n, seed=0):
+    """Rows for which `FirstColumn()` is the true mean and `noise_sd` the true spread."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(n, 3))
+    return X, 3 * X[:, 0] + noise_sd(X) * rng.normal(size=n)
+
+
+def messy_table(n, seed=0):
+    """A frame of every usual column type. The noise is 5 times larger in the city "loud"."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "x": rng.uniform(size=n),
+            "city": rng.choice(["calm", "quiet", "loud"], n),
+            "kind": pd.Categorical(rng.choice(["a", "b", None], n), categories=["a", "b"]),
+            "flag": rng.uniform(size=n) < 0.5,
+            "count": pd.array(rng.choice([1, 2, 3, None], n), dtype="Int64"),
+            "maybe": pd.array(rng.choice([True, False, None], n), dtype="boolean"),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(700, size=n), "D"),
+            "gappy": np.where(rng.uniform(size=n) < 0.2, np.nan, rng.normal(size=n)),
+        },
+        index=[f"row{i % 50}" for i in range(n)],
+    )
+    sd = np.where(X["city"] == "loud", 1.5, 0.3)
+    return X, 3 * X["x"].to_numpy() + sd * rng.normal(size=n)
+
+
+def widths(model, X, coverage=0.9):
+    return np.diff(model.predict_interval(X, coverage))[:, 0]
+
+
+def covered(model, X, y, coverage=0.9):
+    low, high = model.predict_interval(X, coverage).T
+    return np.mean((low <= y) & (y <= high))
