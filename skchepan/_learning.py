@@ -83,7 +83,7 @@ def learn(
             networks.append(
                 network.Network(initial_layers(sizes, data.members, rng), readout, device)
             )
-        loss = losses.make_loss(form, learnt, rng, device)
+        loss = losses.make_loss(form, learnt, sample.y, rng, device)
         history = loop.Trainer(networks, loss, data).run(
             settings,
             tolerance=_FREE_TOLERANCE if learnt or form.anchor is None else _TOLERANCE,
@@ -93,6 +93,8 @@ def learn(
         if isinstance(loss, losses.PinballLoss):
             calibrator = calibration.Calibrator(networks, loss, data)
             calibrator.refit_shape(form)
-            calibrator.match_misses(sample.pessimism)
+            # With the mean fixed, a stretch would move probability on or off the mass.
+            if not (loss.masses and form.anchor == "mean"):
+                calibrator.match_misses(sample.pessimism)
         location = networks[1].export() if learnt else []
         return Model(form, encoder, centre, scale, networks[0].export(), location), history

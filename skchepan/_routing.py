@@ -59,8 +59,8 @@ def route(
         )
     if get_config()["enable_metadata_routing"]:
         routed = process_routing(wrapper, "fit", **own, **params)
-        split_params = dict(routed.get("splitter", {}).get("split", {}))
-        if "estimator" in routed:
+        split_params = dict(routed.splitter.split)
+        if wrapper.estimator is not None:
             return dict(routed.estimator.fit), split_params
         params = {}  # Our default black box takes the weights and nothing else.
     else:

@@ -44,7 +44,7 @@ def check_columns(estimator: Any, X: Table) -> None:
     try:
         validate_data(estimator, _with_text_labels(X), skip_check_array=True, reset=False)
     except ValueError as error:
-        raise ValueError(f"{error}\nGive X the columns it had in fit, in the same order.") from None
+        raise ValueError(f"{error} Give X the columns it had in fit, in the same order.") from None
     labels = getattr(estimator, "_labels", None)
     if labels and hasattr(X, "columns") and [str(label) for label in X.columns] != labels:
         raise ValueError(

@@ -26,11 +26,18 @@ def to_inner_scale(transformer: Any, y: Floats) -> Floats:
 
 
 def to_outer_scale(transformer: Any, quantiles: Floats) -> Floats:
-    """Invert the transform on quantiles. Infinite ones stay infinite."""
-    finite = np.isfinite(quantiles)
-    if not finite.any():
-        return quantiles
-    inner = quantiles[finite]
+    """Invert the transform on quantiles. Infinite ones go to the inverse's limits."""
+    result, finite = quantiles.copy(), np.isfinite(quantiles)
+    for end in np.unique(quantiles[~finite]):
+        # Transformers refuse infinity. A finite limit shows as the same value at two far points.
+        near, far = _apply(transformer.inverse_transform, np.sign(end) * np.array([1e150, 1e300]))
+        result[quantiles == end] = far if near == far and np.isfinite(far) else end
+    if finite.any():
+        result[finite] = _checked_inverse(transformer, quantiles[finite])
+    return result
+
+
+def _checked_inverse(transformer: Any, inner: Floats) -> Floats:
     # A nearby point reveals a decreasing inverse even when only one quantile is asked for.
     probe = inner.min() + 1e-6 * (abs(inner.min()) + 1e-6)
     inner = np.append(inner, probe)
@@ -50,6 +57,4 @@ def to_outer_scale(transformer: Any, quantiles: Floats) -> Floats:
             "quantiles. Use an increasing transform, or set bounds to keep them where it is."
         )
     outer[order] = highest
-    result = quantiles.copy()
-    result[finite] = outer[:-1]
-    return result
+    return outer[:-1]

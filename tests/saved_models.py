@@ -23,7 +23,11 @@ ROWS = pd.DataFrame(
 
 
 def answers(model):
-    parts = [model.predict(ROWS), model.predict(ROWS, [0.01, 0.5, 0.9]), model.predict_interval(ROWS)]
+    parts = [
+        model.predict(ROWS),
+        model.predict(ROWS, [0.01, 0.5, 0.9]),
+        model.predict_interval(ROWS),
+    ]
     return np.column_stack([*parts, model.predict_distribution(ROWS).cdf(1.0)])
 
 

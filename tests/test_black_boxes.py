@@ -100,10 +100,11 @@ def test_groups_leak_neither_into_the_folds_nor_into_early_stopping(estimator, c
         return X, rng.normal(size=count)[groups] + 0.01 * rng.normal(size=len(X)), groups
 
     X, y, groups = clustered(150, seed=0)
-    model = ChePANRegressor(estimator, cv=cv, statistic=None, random_state=0)
+    model = ChePANRegressor(estimator, statistic=None, random_state=0)
     new = clustered(1000, seed=1)[:2]
     assert covered(model.fit(X, y), *new) < 0.6
-    assert covered(model.fit(X, y, groups=[f"g{g}" for g in groups]), *new) > 0.83
+    model.set_params(cv=cv).fit(X, y, groups=[f"g{group}" for group in groups])
+    assert covered(model, *new) > 0.83
 
 
 @pytest.mark.parametrize("estimator", [Ridge(), FirstColumn(), "network"])
@@ -129,7 +130,9 @@ def test_weights_reach_the_last_step_of_a_pipeline_or_warn():
     X, y = gaussian(100)
     weights, pipeline = 1 + 9 * X[:, 2], make_pipeline(StandardScaler(), Ridge())
     model = ChePANRegressor(pipeline, random_state=0).fit(X, y, weights)
-    assert_array_equal(model.predict(X), pipeline.fit(X, y, ridge__sample_weight=weights).predict(X))
+    assert_array_equal(
+        model.predict(X), pipeline.fit(X, y, ridge__sample_weight=weights).predict(X)
+    )
     with pytest.warns(UserWarning, match="KNeighborsRegressor does not accept sample_weight"):
         ChePANRegressor(KNeighborsRegressor(), random_state=0).fit(X, y, weights)
 
@@ -144,7 +147,8 @@ def test_fit_parameters_reach_the_black_box():
 
 @pytest.mark.parametrize("forest", [RandomForestRegressor, ExtraTreesRegressor])
 @pytest.mark.parametrize(
-    "data", [gaussian(800), make_friedman1(800, noise=1, random_state=0), load_diabetes(return_X_y=True)]
+    "data",
+    [gaussian(800), make_friedman1(800, noise=1, random_state=0), load_diabetes(return_X_y=True)],
 )
 def test_in_sample_warning_tells_training_rows_from_new_ones(data, forest):
     seen, new = ([part[start::2] for part in data] for start in (0, 1))

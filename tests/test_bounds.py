@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
-from toys import MIDPOINTS, FirstColumn, gaussian
+from toys import MIDPOINTS, FirstColumn, covered, gaussian
 
 from skchepan import ChePANRegressor
 
@@ -27,6 +27,15 @@ def test_zeros_get_their_mass(estimator, statistic):
     if statistic:
         assert_allclose(rows.mean(), model.predict(X), atol=1e-6)
         assert_allclose(rows[:3].quantile(FINE).mean(axis=1), model.predict(X[:3]), atol=1e-4)
+
+
+@pytest.mark.parametrize("statistic", ["median", None])
+def test_rows_that_are_nearly_all_mass_do_not_narrow_the_others(statistic):
+    (X, y), (X_new, y_new) = gaussian(2000), gaussian(5000, seed=1)
+    model = ChePANRegressor(FirstColumn(), statistic=statistic, bounds=(2, None), random_state=0)
+    model.fit(X, y.clip(2))
+    high = X_new[:, 0] > 0.8
+    assert covered(model, X_new[high], y_new[high].clip(2)) > 0.88
 
 
 def test_top_coded_target_gets_its_mass_at_the_cap():

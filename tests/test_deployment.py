@@ -18,6 +18,14 @@ from skchepan import ChePANRegressor, _saving
 
 SERVE = """
 import pickle, sys
+
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+
+# skops itself imports torch if it can.
+sys.meta_path.insert(0, NoTorch())
 import joblib, numpy as np, skops.io
 
 X = np.load("X.npy")
@@ -27,7 +35,6 @@ models = [
     skops.io.load("model.skops", trusted=skops.io.get_untrusted_types(file="model.skops")),
 ]
 np.save("served.npy", [np.hstack([m.predict(X, [0.1, 0.5]), m.predict_interval(X)]) for m in models])
-assert "torch" not in sys.modules
 """
 
 
@@ -43,7 +50,9 @@ def test_round_trips_serve_the_same_numbers_without_torch(estimator, tmp_path):
     env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     subprocess.run([sys.executable, "-c", SERVE], cwd=tmp_path, env=env, check=True)
     for served in np.load(tmp_path / "served.npy"):
-        assert_array_equal(served, np.hstack([model.predict(X, [0.1, 0.5]), model.predict_interval(X)]))
+        assert_array_equal(
+            served, np.hstack([model.predict(X, [0.1, 0.5]), model.predict_interval(X)])
+        )
 
 
 @pytest.mark.parametrize("version", range(1, _saving.FORMAT_VERSION + 1))

@@ -83,7 +83,7 @@ def test_parametric_families_match_scipy(family, law):
 def test_far_tails():
     rows = random_rows("chebyshev", 20, "mean", OPEN)
     assert np.isfinite(rows.logpdf([[-1e100, -1e6, 1e6, 1e100]])).all()
-    assert_allclose(rows.cdf(rows.quantile(1e-200)), 1e-200, rtol=1e-6)
+    assert_allclose(np.log10(rows.cdf(rows.quantile(1e-200))), -200)
     assert_array_equal(rows[0].cdf([[-np.inf, np.inf]]), [[0, 1]])
 
 

@@ -25,7 +25,9 @@ def test_calibration_by_hand():
 
 
 def test_pinball_loss_matches_scikit_learn():
-    expected = [mean_pinball_loss(Y, q, alpha=a) for q, a in zip(np.array(ENDS).T, [0.1, 0.7], strict=True)]
+    expected = [
+        mean_pinball_loss(Y, q, alpha=a) for q, a in zip(np.array(ENDS).T, [0.1, 0.7], strict=True)
+    ]
     assert metrics.pinball_loss(Y, ENDS, [0.1, 0.7]) == pytest.approx(np.mean(expected))
 
 
@@ -41,7 +43,9 @@ def test_crps_matches_the_normal_closed_form(taus):
 def test_weights_act_as_repeats(name):
     def value(y, ends, **weights):
         extra = {"picp": (), "interval_score": (0.8,)}.get(name, ([0.1, 0.9],))
-        return getattr(metrics, name)(*((ends,) if name == "mpiw" else (y, ends, *extra)), **weights)
+        return getattr(metrics, name)(
+            *((ends,) if name == "mpiw" else (y, ends, *extra)), **weights
+        )
 
     counts = [3, 0, 1, 2]
     repeated = value(np.repeat(Y, counts), np.repeat(ENDS, counts, axis=0))

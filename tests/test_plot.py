@@ -57,7 +57,9 @@ def test_calibration_curves_share_an_axis_and_one_band(model):
 
 
 def test_pit_is_uniform_despite_a_mass(censored):
-    assert kstest(PITDisplay.from_estimator(censored, X, y.clip(1.5)).pit, "uniform").statistic < 0.08
+    assert (
+        kstest(PITDisplay.from_estimator(censored, X, y.clip(1.5)).pit, "uniform").statistic < 0.08
+    )
 
 
 def test_density_and_mass_add_up_to_one(censored):

@@ -25,7 +25,10 @@ def random_network(inputs, outputs, members=1):
 
 
 def test_numpy_forward_pass_matches_torch():
-    network, features = random_network(4, 7, members=3), np.random.default_rng(1).normal(size=(9, 4))
+    network, features = (
+        random_network(4, 7, members=3),
+        np.random.default_rng(1).normal(size=(9, 4)),
+    )
     expected = network(to_tensor(features, CPU).expand(3, -1, -1)).detach()
     assert_allclose(forward(network.export(), features), expected, atol=1e-5)
 
@@ -37,7 +40,8 @@ def test_training_scores_the_curve_that_is_predicted(anchor, bounds):
     network, loss = random_network(3, 1 + form.basis.size), PinballLoss(form, False, CPU)
     features = np.random.default_rng(1).normal(size=(20, 3))
     targets = to_tensor(np.tile(np.clip([0, *bounds], -1e6, 1e6), (1, 20, 1)), CPU)
-    trained = loss.curves([network(to_tensor(features[None], CPU))], targets)[0][0].detach()
+    trained = loss.curve([network(to_tensor(features[None], CPU))], targets)[0].detach()
+    trained = trained.clip(*bounds)
     model = Model(form, None, 0.0, 1.0, network.export(), [])
     predicted = model._distribution(*model._curves(features, np.zeros(20))).quantile(loss.levels)
     # Under bounds, training finds the mean by quadrature and prediction in closed form.
@@ -67,7 +71,12 @@ def test_optimizer_finds_the_least_squares_solution():
 def test_fit_leaves_global_state_alone():
     def state():
         legacy = np.random.get_state()  # noqa: NPY002
-        return legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist(), torch.get_num_threads()
+        return (
+            legacy[1].tolist(),
+            legacy[2],
+            torch.get_rng_state().tolist(),
+            torch.get_num_threads(),
+        )
 
     before = state()
     ChePANRegressor().fit(*gaussian(100))

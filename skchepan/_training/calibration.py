@@ -91,7 +91,7 @@ class Calibrator:
 
         Held-out rows test one member each, and a member is noisier than the ensemble.
         """
-        curves = self._loss.curves(self._shared_outputs, self._shared_targets)[0].cpu().numpy()
+        curves = self._loss.curve(self._shared_outputs, self._shared_targets).cpu().numpy()
         ensemble, z = curves.mean(axis=0), logit(self._loss.levels)
         ends = curves[..., self._chosen]
         above = (ensemble[:, None, :] < ends[..., None]).sum(axis=3).clip(1, len(z) - 1)
@@ -99,7 +99,7 @@ class Calibrator:
         before, after = ensemble[rows, above - 1], ensemble[rows, above]
         along = ((ends - before) / (after - before + 1e-9)).clip(0, 1)
         chances = expit(-self._outward * (z[above - 1] + along * np.diff(z)[above - 1]))
-        free = self._can_miss(ends, self._shared_targets)
+        free = self._inside(ends, self._shared_targets)
         return float(((free * chances).sum() + 1e-9) / ((free * self._tails).sum() + 1e-9))
 
     def _move(self, offset: Tensor) -> None:
@@ -113,12 +113,12 @@ class Calibrator:
 
     def _miss_ratio(self) -> float:
         """Return the held-out misses over their expected number."""
-        ends = self._loss.curves(self._outputs, self._targets)[0].cpu().numpy()[..., self._chosen]
-        counted = self._can_miss(ends, self._targets) * self._shares.cpu().numpy()[..., None]
+        ends = self._loss.curve(self._outputs, self._targets).cpu().numpy()[..., self._chosen]
+        counted = self._inside(ends, self._targets) * self._shares.cpu().numpy()[..., None]
         missed = (self._targets.cpu().numpy()[..., :1] - ends) * self._outward > 0
         return float(((counted * missed).sum() + 1e-9) / ((counted * self._tails).sum() + 1e-9))
 
-    def _can_miss(self, ends: Floats, targets: Tensor) -> Floats:
-        """Return 0 for the ends that sit on their bound, and 1 for the others."""
+    def _inside(self, ends: Floats, targets: Tensor) -> Floats:
+        """Return 1 for the ends inside the bounds. At a mass, the level does not fix the misses."""
         _, low, high = np.split(targets.cpu().numpy(), 3, axis=2)
-        return 1.0 * (np.where(self._outward < 0, ends - low, high - ends) > 1e-4)
+        return 1.0 * ((low < ends) & (ends < high))

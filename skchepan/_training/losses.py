@@ -24,6 +24,9 @@ Loss: TypeAlias = Callable[[list[Network], Tensor, Tensor], Tensor]
 # Level τ is weighted by (τ(1 - τ)) ** -_TAIL_EMPHASIS. The score stays proper, and mass parked
 # far out in a tail is no longer nearly free.
 _TAIL_EMPHASIS = 0.75
+_MASS_EMPHASIS = 0.7
+# A bound counts as a mass if at least this share of the targets lies on it.
+_LEAST_MASS = 0.02
 _MEAN_SOLVE_STEPS = 3
 _CCN_LEVELS_PER_ROW = 2
 
@@ -37,10 +40,15 @@ def _point(networks: list[Network], features: Tensor) -> Tensor | float:
 
 
 class PinballLoss:
-    """Weighted pinball loss of the clipped, anchored Chebyshev curve at fixed levels."""
+    """Weighted pinball loss of the clipped, anchored Chebyshev curve at fixed levels.
 
-    def __init__(self, form: Form, learnt: bool, device: torch.device) -> None:
-        self._anchor, self._learnt = form.anchor, learnt
+    `masses` lists the bounds that some targets lie on: 0 for the lower, 1 for the upper.
+    """
+
+    def __init__(
+        self, form: Form, learnt: bool, device: torch.device, masses: tuple[int, ...] = ()
+    ) -> None:
+        self._anchor, self._learnt, self.masses = form.anchor, learnt, masses
         self._has_low, self._has_high = np.isfinite(form.bounds).tolist()
         self._bounded = self._has_low or self._has_high
         basis = form.basis
@@ -56,6 +64,7 @@ class PinballLoss:
         self._width = to_tensor(np.diff(basis.at_levels(np.array([0.05, 0.95]))), device)
         self._tails = to_tensor(_model.TAIL_SHARE * (table - statistic)[-2:], device)
         self._spacing = to_tensor(spacing[:, None] / spacing.sum(), device)
+        self._level_steps = to_tensor(np.diff(levels), device)
         self._half_emphasis = to_tensor(emphasis / 2, device)
         self._tilt = to_tensor(emphasis * (0.5 - levels), device)
 
@@ -66,8 +75,10 @@ class PinballLoss:
 
     def of_outputs(self, outputs: list[Tensor], targets: Tensor) -> Tensor:
         """Return the loss, given the networks' outputs."""
-        curves = self.curves(outputs, targets)
-        return reduce(torch.add, [self._pinball(curve - targets[..., :1]) for curve in curves])
+        curves = self._unclipped(outputs, targets)
+        terms = [self._pinball(self._clip(curve, targets) - targets[..., :1]) for curve in curves]
+        terms += [self._mass_score(curves[0], targets, side) for side in self.masses]
+        return reduce(torch.add, terms)
 
     def balance(self, slope_outputs: Tensor) -> Tensor:
         """Return row weights that keep the noise of wide rows from drowning the narrow ones.
@@ -78,8 +89,12 @@ class PinballLoss:
         weights = (widths + 0.1 * widths.mean()).rsqrt()
         return weights / weights.mean()
 
-    def curves(self, outputs: list[Tensor], targets: Tensor) -> list[Tensor]:
-        """Return the predicted quantiles and, under the mean anchor, the free ones after them.
+    def curve(self, outputs: list[Tensor], targets: Tensor) -> Tensor:
+        """Return the predicted quantiles before clipping."""
+        return self._unclipped(outputs, targets)[0]
+
+    def _unclipped(self, outputs: list[Tensor], targets: Tensor) -> list[Tensor]:
+        """Return the predicted curve and, under the mean anchor, the free one after it.
 
         Scoring the free curve too lets φ learn where the black box is biased, which the anchored
         curve alone barely reveals.
@@ -88,16 +103,16 @@ class PinballLoss:
         weights = _positive(logs)
         shape = weights @ self._table
         if self._anchor is None:
-            return [self._clip(shape + shift, targets)]
+            return [shape + shift]
         statistic = weights @ self._statistic
         if self._learnt:
-            return [self._clip(shape + (outputs[1] - statistic), targets)]
+            return [shape + (outputs[1] - statistic)]
         pinned = (targets[..., 1:2] < 0) & (targets[..., 2:] > 0)
         if self._anchor != "mean":
-            return [self._clip(shape + torch.where(pinned, -statistic, shift), targets)]
+            return [shape + torch.where(pinned, -statistic, shift)]
 
-        free = self._clip(shape + shift, targets)
-        gap = -(free @ self._spacing if self._bounded else shift + statistic)
+        free = shape + shift
+        gap = -(self._clip(free, targets) @ self._spacing if self._bounded else shift + statistic)
         stretched = shape - statistic + torch.cat([-gap, gap], dim=2).relu() @ self._tails
         if not self._bounded:
             return [stretched, free]
@@ -108,6 +123,14 @@ class PinballLoss:
         slope = torch.addcmul(self._tilt, excess.detach().sign(), self._half_emphasis)
         return (excess * slope).sum(dim=2)
 
+    def _mass_score(self, curve: Tensor, targets: Tensor, side: int) -> Tensor:
+        """Return the Brier score of the mass at a bound, which pinball loss barely notices."""
+        bound = targets[..., 1 + side, None]
+        passed = ((bound - curve[..., :-1]) / (curve.diff() + 1e-6)).clamp(0, 1)
+        on_bound = 1.0 * (targets[..., 0] == bound[..., 0])
+        below = 1 - on_bound if side else on_bound
+        return _MASS_EMPHASIS * (passed @ self._level_steps - below) ** 2
+
     def _clip(self, curve: Tensor, targets: Tensor) -> Tensor:
         # Written with relu, whose backward pass is several times cheaper than clamp's.
         if self._has_low:
@@ -117,7 +140,7 @@ class PinballLoss:
         return curve
 
     def _recentre(self, curve: Tensor, targets: Tensor) -> Tensor:
-        """Shift and clip the curve so that its mean is 0, by Newton's method."""
+        """Shift the curve so that its mean after clipping is 0, by Newton's method."""
         low, high = targets[..., 1:2], targets[..., 2:]
         with torch.no_grad():
             shift = torch.zeros_like(low)
@@ -128,7 +151,7 @@ class PinballLoss:
                 shift -= clipped @ self._spacing / slope
         # One more step, this time recorded, has the gradient of the exact solution.
         curve = curve + shift
-        return self._clip(curve - self._clip(curve, targets) @ self._spacing / slope, targets)
+        return curve - self._clip(curve, targets) @ self._spacing / slope
 
 
 class LikelihoodLoss:
@@ -167,8 +190,11 @@ class ClenshawCurtisLoss:
         return _point(networks, features) + to_tensor(taus, self._device) * (slopes @ self._shares)
 
 
-def make_loss(form: Form, learnt: bool, rng: np.random.Generator, device: torch.device) -> Loss:
+def make_loss(
+    form: Form, learnt: bool, y: Floats, rng: np.random.Generator, device: torch.device
+) -> Loss:
     """Return the objective of a form."""
     if form.family == "chebyshev":
-        return PinballLoss(form, learnt, device)
+        masses = tuple(side for side in (0, 1) if np.mean(y == form.bounds[side]) >= _LEAST_MASS)
+        return PinballLoss(form, learnt, device, masses)
     return ClenshawCurtisLoss(form, rng, device) if form.family == "ccn" else LikelihoodLoss(form)
