@@ -59,14 +59,10 @@ def column_kinds(table: Any) -> list[str | None]:
 def _kind(values: NDArray[Any]) -> str | None:
     if values.ndim != 1 or values.dtype.kind in "cV":
         return None
+    if values.dtype.kind in "biufm":
+        return NUMBER
     if values.dtype.kind != "O":
-        return (
-            NUMBER
-            if values.dtype.kind in "biufm"
-            else TIME
-            if values.dtype.kind == "M"
-            else CATEGORY
-        )
+        return TIME if values.dtype.kind == "M" else CATEGORY
     try:
         present = [value for value in set(values) if not _is_missing(value)]
     except TypeError:  # Lists and dicts are not hashable, and are not categories either.

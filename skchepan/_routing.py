@@ -22,9 +22,8 @@ def group_codes(groups: Any, n_rows: int) -> Indices:
             f"groups must have one label for each of {n_rows} rows, got {labels.shape}."
         )
     labels = labels.ravel()
-    return np.unique(as_keys(labels) if labels.dtype.kind == "O" else labels, return_inverse=True)[
-        1
-    ]
+    keys = as_keys(labels) if labels.dtype.kind == "O" else labels
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def _weight_parameter(estimator: Any) -> str | None:

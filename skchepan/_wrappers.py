@@ -50,16 +50,13 @@ def _reach(model: Any, X: Table) -> _Reached:
             transformers.append(model.transformer_)
             model = model.regressor_
         elif hasattr(model, "refit") and hasattr(model, "estimator"):  # Any *SearchCV.
-            check_is_fitted(
-                model,
-                "best_estimator_",
-                msg="Fit %(name)s with refit=True first.",
-            )
+            check_is_fitted(model, "best_estimator_", msg="Fit %(name)s with refit=True first.")
             model = model.best_estimator_
         else:
             raise TypeError(
                 "model must be a skchepan regressor, or a Pipeline, search or "
-                f"TransformedTargetRegressor that ends in one, but it ends in {type(model).__name__}."
+                "TransformedTargetRegressor that ends in one, but it ends in "
+                f"{type(model).__name__}."
             )
     return _Reached(model, X, transformers)
 

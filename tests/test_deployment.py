@@ -34,7 +34,7 @@ models = [
     joblib.load("model.joblib", mmap_mode="r"),
     skops.io.load("model.skops", trusted=skops.io.get_untrusted_types(file="model.skops")),
 ]
-np.save("served.npy", [np.hstack([m.predict(X, [0.1, 0.5]), m.predict_interval(X)]) for m in models])
+np.save("served", [np.hstack([m.predict(X, [0.1, 0.5]), m.predict_interval(X)]) for m in models])
 """
 
 

@@ -61,7 +61,7 @@ class Calibrator:
             loss = self._mean_loss(offset) / start
             gradient = directions @ torch.autograd.grad(loss, offset)[0].cpu().numpy()
             pull = _PRIOR_ROWS / self._rows * amounts
-            return loss.item() + pull @ amounts / 2, gradient + pull
+            return loss.item() + float(pull @ amounts) / 2, gradient + pull
 
         best = minimize(
             lambda amounts: tuple(10 * part for part in objective(amounts)),
