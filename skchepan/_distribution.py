@@ -88,7 +88,8 @@ class QuantileDistribution:
             part = self._weights[rows] @ table
             part += self._location[rows, None]
             # The curve is increasing; this only removes rounding between very close levels.
-            np.maximum.accumulate(part, axis=1, out=part)
+            if (part[:, 1:] < part[:, :-1]).any():
+                np.maximum.accumulate(part, axis=1, out=part)
             part.take(order, axis=1, out=result[rows], mode="clip")
         if self._basis.open_below:
             result[:, asked == 0] = -np.inf

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ._rows import blocks
 from ._typing import Floats
 
 # One array per layer, of shape (members, inputs + 1, outputs). The last row is the bias.
@@ -13,6 +14,7 @@ Layers: TypeAlias = list[Floats]
 
 # Log weights are clipped to this size, so that no input makes a quantile overflow.
 LOG_LIMIT = 25.0
+_CACHED_ROWS = 64
 
 
 def initial_layers(sizes: Sequence[int], members: int, rng: np.random.Generator) -> Layers:
@@ -30,16 +32,28 @@ def forward(layers: Layers, features: Floats) -> Floats:
 
     It runs in float64, so that a row's result does not depend on its batch.
     """
-    hidden = features
-    for depth, layer in enumerate(layers):
-        if depth:
-            np.maximum(hidden, 0, out=hidden)
-        exact = layer.astype(np.float64)
-        hidden = hidden @ exact[:, :-1]
-        hidden += exact[:, -1:]
-    return hidden
+    *inner, last = [*map(_carrying_one, layers[:-1]), layers[-1].astype(np.float64)]
+    inputs = np.column_stack([features, np.ones(len(features))])
+    outputs = np.empty((len(last), len(features), last.shape[2]))
+    # numpy compares with an array much faster than with a scalar.
+    floors = [np.zeros((min(len(features), _CACHED_ROWS), layer.shape[2])) for layer in inner]
+    for rows in blocks(len(features), _CACHED_ROWS):
+        hidden = inputs[rows]
+        for layer, floor in zip(inner, floors, strict=True):
+            hidden = hidden @ layer
+            np.maximum(hidden, floor[: hidden.shape[1]], out=hidden)
+        np.matmul(hidden, last, out=outputs[:, rows])
+    return outputs
+
+
+def _carrying_one(layer: Floats) -> Floats:
+    """Add an output that passes on the constant 1, so that biases cost no pass of their own."""
+    wider = np.zeros((*layer.shape[:2], layer.shape[2] + 1))
+    wider[:, :, :-1], wider[:, -1, -1] = layer, 1
+    return wider
 
 
 def positive(logs: Floats) -> Floats:
     """Return the members' mean of exp(logs)."""
-    return np.exp(logs.clip(-LOG_LIMIT, LOG_LIMIT)).mean(axis=0)
+    held = logs.clip(-LOG_LIMIT, LOG_LIMIT)
+    return np.exp(held, out=held).mean(axis=0)

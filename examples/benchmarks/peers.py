@@ -56,7 +56,7 @@ def mapie_cqr(bench, X, y):
     encode = dense_encoder(X)
     X_fit, X_cal, y_fit, y_cal = hold_out(encode(X), y)
     models = [
-        ConformalizedQuantileRegressor(booster(bench), coverage)
+        ConformalizedQuantileRegressor(booster(bench, alpha=0.5), coverage)
         .fit(X_fit, y_fit)
         .conformalize(X_cal, y_cal)
         for coverage in COVERAGES
