@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
-from . import _prior
-from ._features import fit_encoder
+from . import _prior, _screening
+from ._features import fit_encoder, standard_ranks
 from ._model import Form, Model, level_inputs
 from ._network import initial_layers
 from ._settings import History, Settings
@@ -63,6 +63,9 @@ def learn(
         transformer = clone(transformer)
         X = transformer.fit_transform(X, sample.y)
     encoder, features = fit_encoder(X, transformer, sample.prediction, residuals, weights, folds)
+    ranks = standard_ranks(np.column_stack([residuals, np.abs(residuals)]))
+    gains = _screening.input_gains(features, ranks)
+    features *= gains
 
     median, start = _prior.starting_curve(form, learnt, residuals, weights)
     readouts = [_prior.slope_readout(median, start)]
@@ -96,5 +99,7 @@ def learn(
             # With the mean fixed, a stretch would move probability on or off the mass.
             if not (loss.masses and form.anchor == "mean"):
                 calibrator.match_misses(sample.pessimism)
-        location = networks[1].export() if learnt else []
-        return Model(form, encoder, centre, scale, networks[0].export(), location), history
+        slope, *location = exported = [trained.export() for trained in networks]
+    for layers in exported:
+        layers[0][:, : len(gains)] *= gains[:, None]
+    return Model(form, encoder, centre, scale, slope, location[0] if learnt else []), history

@@ -1,13 +1,16 @@
-"""Choosing which columns of a very wide table the network sees."""
+"""Choosing which columns of a wide table the network sees, and how loudly."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from ._rows import spread_sample
 from ._typing import Floats
 
 MAX_COLUMNS = 128
+_LOUD_FEATURES = 36
+_GAIN_ROWS = 20_000
 
 
 def association(values: Any, signals: Floats) -> Floats:
@@ -31,3 +34,17 @@ def strongest(scores: Floats) -> list[int]:
     significant = evidence > np.sqrt(2 * np.log(20 * len(scores)))
     order = np.lexsort((-scores[:, 2], -evidence * significant))
     return sorted(order[:MAX_COLUMNS].tolist())
+
+
+def input_gains(features: Floats, residual_ranks: Floats) -> Floats:
+    """Return a factor for each feature that, among many, quietens those with no sign of mattering.
+
+    Otherwise the network fits their noise, and stops early, before it has learnt from the rest.
+    `residual_ranks` holds the standardised ranks of the residuals and of their sizes.
+    """
+    count = features.shape[1]
+    quiet = min(1.0, _LOUD_FEATURES / count)
+    rows = spread_sample(len(features), _GAIN_ROWS)
+    signals = residual_ranks[rows] - residual_ranks[rows].mean(axis=0)
+    evidence = association(features[rows], signals).max(axis=1)
+    return np.where(evidence > np.sqrt(2 * np.log(4 * count)), 1, quiet).astype(np.float32)
