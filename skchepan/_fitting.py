@@ -42,13 +42,16 @@ def _units(rows: Indices, groups: Indices | None, folds: Indices | None) -> Indi
 def _pessimism(refitted: Any, X: Table, y: Floats, held_out: Floats, n_splits: int) -> float:
     """Estimate how many times more often the fold models miss than the refitted one will.
 
-    They saw fewer rows. That costs nothing if a model fits its own rows no better than new ones.
+    They saw fewer rows. That costs nothing if a model fits its own rows no better than new ones,
+    and little if the target is mostly noise, which no number of rows explains.
     """
     rows = spread_sample(len(y), _OVERFIT_ROWS)
     own = np.abs(y[rows] - _black_box.predict(refitted, take_rows(X, rows))).mean()
     new = np.abs(y[rows] - held_out[rows]).mean()
     overfit = 1 - own / new if own < new else 0.0
-    return float(1 + _FIVE_FOLD_PESSIMISM * overfit * min(5 / n_splits, 1))
+    spread = np.abs(y[rows] - np.median(y[rows])).mean()
+    explained = 1 - new / spread if new < spread else 0.0
+    return float(1 + _FIVE_FOLD_PESSIMISM * overfit * explained * min(5 / n_splits, 1))
 
 
 def held_out_sample(

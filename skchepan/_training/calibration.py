@@ -109,15 +109,21 @@ class Calibrator:
         """Return a cautious count of the same ratio, on the targets themselves.
 
         It is the larger where the target has almost no noise, so that the members' noise is all
-        that makes them miss.
+        that makes them miss. Most members trained on any one row, which flatters the ensemble, so
+        it is charged with the extra misses that a member has on rows it did not train on.
         """
         curves = self._loss.curve(self._shared_outputs, self._shared_targets).cpu().numpy()
         ends, y = curves[..., self._chosen], self._shared_targets.cpu().numpy()[..., :1]
         lone, together = (
-            (self._inside(at, self._shared_targets) * ((y - at) * self._outward > 0)).sum() / len(y)
+            (self._inside(at, self._shared_targets) * ((y - at) * self._outward > 0))
+            .reshape(len(y), len(y), -1)
+            .sum(axis=2)
             for at in (ends, ends.mean(axis=0))
         )
-        return float(lone / (together + _UNSEEN_MISSES))
+        # Entry (m, f) counts member m's misses on fold f, so the diagonal is held out.
+        held_out = np.trace(lone)
+        flattery = max(held_out - (lone.sum() - held_out) / (len(y) - 1), 0)
+        return float(held_out / (together[0].sum() + flattery + _UNSEEN_MISSES))
 
     def _move(self, offset: Tensor) -> None:
         self._slope.add_to_outputs(offset)
