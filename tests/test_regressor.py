@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import quad
 from scipy.stats import norm
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import Ridge
 from toys import MIDPOINTS, FirstColumn, covered, gaussian, noise_sd, widths
@@ -36,6 +37,17 @@ def test_cross_fitting_keeps_an_overfitted_forest_honest():
     forest = RandomForestRegressor(30, random_state=0)
     model = ChePANRegressor(forest, random_state=0).fit(*gaussian(1000))
     assert covered(model, *gaussian(5000, seed=1)) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("statistic", ["mean", None])
+def test_networks_that_overfit_a_small_sample_still_cover(statistic):
+    # A linear black box leaves a pattern in the residuals, which the networks then overfit.
+    coverages = []
+    for seed in range(4):
+        X, y = make_friedman1(3350, noise=1, random_state=seed)
+        model = ChePANRegressor(Ridge(0.1), statistic=statistic, random_state=seed)
+        coverages.append(covered(model.fit(X[:350], y[:350]), X[350:], y[350:]))
+    assert np.mean(coverages) == pytest.approx(0.9, abs=0.03)
 
 
 @pytest.mark.parametrize("statistic", ["mean", *LEVEL_OF])

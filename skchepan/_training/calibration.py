@@ -20,8 +20,6 @@ _TAILS = (0.012, 0.06)
 _MAX_LOG_STRETCH = 0.6
 _BISECTIONS = 6
 _SHARED_ROWS = 200
-# Added to a count of misses, so that a small one proves nothing.
-_UNSEEN_MISSES = 8
 
 
 class Calibrator:
@@ -81,18 +79,19 @@ class Calibrator:
         The loss trades coverage for sharpness, most of all where an anchor holds the curve away
         from the targets. A user who asks for 95% wants 95% first.
         """
-        expected = self._expected_penalty()
+        due = pessimism * self._member_penalty()
         stretch = torch.ones_like(self._outputs[0][0, 0])
         stretch[0] = 0
         for halving in range(1, _BISECTIONS + 1):
-            due = pessimism * max(expected, self._observed_penalty())
             step = (1 if self._miss_ratio() > due else -1) * _MAX_LOG_STRETCH / 2**halving
             self._move(stretch * step)
 
-    def _expected_penalty(self) -> float:
+    def _member_penalty(self) -> float:
         """Return how many times too often a member would miss, were the ensemble calibrated.
 
-        Held-out rows test one member each, and a member is noisier than the ensemble.
+        Held-out rows test one member each, and a member is noisier than the ensemble. The ratio
+        comes from the curves alone: counting the ensemble's real misses would flatter it, because
+        most of its members trained on any one row.
         """
         curves = self._loss.curve(self._shared_outputs, self._shared_targets).cpu().numpy()
         ensemble, z = curves.mean(axis=0), logit(self._loss.levels)
@@ -104,26 +103,6 @@ class Calibrator:
         chances = expit(-self._outward * (z[above - 1] + along * np.diff(z)[above - 1]))
         free = self._inside(ends, self._shared_targets)
         return float(((free * chances).sum() + 1e-9) / ((free * self._tails).sum() + 1e-9))
-
-    def _observed_penalty(self) -> float:
-        """Return a cautious count of the same ratio, on the targets themselves.
-
-        It is the larger where the target has almost no noise, so that the members' noise is all
-        that makes them miss. Most members trained on any one row, which flatters the ensemble, so
-        it is charged with the extra misses that a member has on rows it did not train on.
-        """
-        curves = self._loss.curve(self._shared_outputs, self._shared_targets).cpu().numpy()
-        ends, y = curves[..., self._chosen], self._shared_targets.cpu().numpy()[..., :1]
-        lone, together = (
-            (self._inside(at, self._shared_targets) * ((y - at) * self._outward > 0))
-            .reshape(len(y), len(y), -1)
-            .sum(axis=2)
-            for at in (ends, ends.mean(axis=0))
-        )
-        # Entry (m, f) counts member m's misses on fold f, so the diagonal is held out.
-        held_out = np.trace(lone)
-        flattery = max(held_out - (lone.sum() - held_out) / (len(y) - 1), 0)
-        return float(held_out / (together[0].sum() + flattery + _UNSEEN_MISSES))
 
     def _move(self, offset: Tensor) -> None:
         self._slope.add_to_outputs(offset)
