@@ -1,14 +1,16 @@
-"""Records models in the current saved format. Run it once for each new format version."""
+"""Records models in the current saved format: `python tests/saved_models.py NAME`."""
 
 import pickle
+import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from toys import FirstColumn, messy_table
+from scipy import sparse
+from toys import CityFlag, Constant, FirstColumn, messy_table
 
-from skchepan import ChePANRegressor
-from skchepan._saving import FORMAT_VERSION
+from skchepan import ChePANRegressor, QuantileDistribution
 from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
 
 FOLDER = Path(__file__).parent / "saved"
@@ -22,36 +24,62 @@ ROWS = pd.DataFrame(
 )
 
 
-def answers(model):
+def wide_sparse(X):
+    """Spread the rows over more columns than the network reads."""
+    x, rows = X["x"].to_numpy(), np.arange(len(X))
+    columns = np.where(X["city"] == "loud", 0, 1 + (199 * x).astype(int))
+    return sparse.csr_array((1 + x, (rows, columns)), shape=(len(X), 200))
+
+
+def answers(name, model):
+    if isinstance(model, QuantileDistribution):
+        return np.column_stack([model.quantile([0.01, 0.5]), model.cdf(1.0), model.std()])
+    rows = wide_sparse(ROWS) if name == "sparse" else ROWS
     parts = [
-        model.predict(ROWS),
-        model.predict(ROWS, [0.01, 0.5, 0.9]),
-        model.predict_interval(ROWS),
+        model.predict(rows),
+        model.predict(rows, [0.01, 0.5, 0.9]),
+        model.predict_interval(rows, 0.998 if name == "far conformal" else 0.95),
     ]
-    return np.column_stack([*parts, model.predict_distribution(ROWS).cdf(1.0)])
+    return np.column_stack([*parts, model.predict_distribution(rows).cdf(1.0)])
 
 
-def record():
+def fitted_models():
+    def chepan(estimator=None, **settings):
+        return ChePANRegressor(estimator or FirstColumn(), **small, **{"degree": 4} | settings)
+
     small = {"hidden_layer_sizes": (4,), "random_state": 0}
     models = {
-        "mean": ChePANRegressor(FirstColumn(), **small),
-        "bounded": ChePANRegressor(FirstColumn(), degree=4, bounds=(-1, None), **small),
-        "free": ChePANRegressor(FirstColumn(), degree=4, statistic=None, **small),
-        "learnt": ChePANRegressor("network", degree=4, statistic="q0", **small),
+        "mean": chepan(degree=20),
+        "median": chepan(statistic="median"),
+        "level": chepan(statistic=0.6, bounds=(-1, 2.5)),
+        "free": chepan(statistic=None),
+        "bounded": chepan(bounds=(-1, None)),
+        "capped": chepan(bounds=(None, 2.5)),
+        "learnt": chepan("network", statistic="q0"),
+        "learnt within bounds": chepan("network", bounds=(-1, 2.5)),
+        "sparse": chepan(Constant()),
+        "transformer": chepan(feature_transformer=CityFlag()),
+        "far conformal": chepan(),
         "normal": NormalRegressor(FirstColumn(), **small),
         "laplace": LaplaceRegressor("network", **small),
         "ccn": CCNRegressor(**small),
     }
-    X, y = messy_table(400)
-    X, y = X[ROWS.columns], y.clip(-1)
-    for model in models.values():
-        model.fit(X[:350], y[:350])
-    models["bounded"].conformalize(X[350:], y[350:])
-    # Mode "x": a released format's files are never replaced.
-    with open(FOLDER / f"format_{FORMAT_VERSION}.pkl", "xb") as file:
-        pickle.dump(models, file)
-    np.savez(FOLDER / f"format_{FORMAT_VERSION}", **{k: answers(m) for k, m in models.items()})
+    X, y = messy_table(1000)
+    X = X[ROWS.columns]
+    for name, model in models.items():
+        rows = wide_sparse(X) if name == "sparse" else X
+        model.fit(rows[:350], y[:350].clip(*getattr(model, "bounds", None) or (-9, 9)))
+    models["bounded"].conformalize(X[350:400], y[350:400].clip(-1))
+    models["far conformal"].conformalize(X[350:], 2 * y[350:])
+    for name in ("bounded", "learnt", "normal", "laplace", "ccn"):
+        models[f"{name} distribution"] = models[name].predict_distribution(ROWS)
+    return models
 
 
 if __name__ == "__main__":
-    record()
+    with warnings.catch_warnings(action="ignore"):
+        saved = fitted_models()
+    # Mode "x": a released format's files are never replaced.
+    with open(FOLDER / f"{sys.argv[1]}.pkl", "xb") as file:
+        pickle.dump(saved, file)
+    np.savez(FOLDER / sys.argv[1], **{name: answers(name, each) for name, each in saved.items()})

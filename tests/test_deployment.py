@@ -55,13 +55,14 @@ def test_round_trips_serve_the_same_numbers_without_torch(estimator, tmp_path):
         )
 
 
-@pytest.mark.parametrize("version", range(1, _saving.FORMAT_VERSION + 1))
-def test_models_of_every_released_format_give_their_recorded_answers(version):
-    models = pickle.loads((FOLDER / f"format_{version}.pkl").read_bytes())
-    with np.load(FOLDER / f"format_{version}.npz") as recorded:
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pkl")), ids=lambda path: path.stem)
+def test_models_of_every_released_format_give_their_recorded_answers(path):
+    models = pickle.loads(path.read_bytes())
+    with np.load(path.with_suffix(".npz")) as recorded:
         assert set(models) == set(recorded)
         for name, model in models.items():
-            assert_allclose(answers(model), recorded[name], rtol=1e-7, atol=1e-7, err_msg=name)
+            for each in (model, pickle.loads(pickle.dumps(model))):
+                assert_allclose(answers(name, each), recorded[name], 1e-7, 1e-7, err_msg=name)
 
 
 def test_a_newer_format_is_refused(model, monkeypatch):

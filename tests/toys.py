@@ -16,6 +16,26 @@ class FirstColumn:
         return self.slope * np.asarray(first, dtype=float) + self.offset
 
 
+class Constant:
+    """A fitted black box that takes any table."""
+
+    def predict(self, X):
+        return np.full(X.shape[0], 1.5)
+
+
+class CityFlag:
+    """A feature transformer that is no scikit-learn object, so any version can unpickle it."""
+
+    def get_params(self, deep=True):
+        return {}
+
+    def fit_transform(self, X, y):
+        return self.transform(X)
+
+    def transform(self, X):
+        return np.column_stack([X["city"] == "loud", X["x"]])
+
+
 def noise_sd(X):
     return 0.2 + X[:, 1]
 
