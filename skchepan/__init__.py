@@ -4,7 +4,7 @@ from importlib.metadata import version as _version
 
 from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
-from ._evidence import InSampleWarning
+from ._inputs.warning_classes import InSampleWarning
 from ._regressor import ChePANRegressor
 from ._wrappers import conformalize, predict_distribution, predict_interval, predict_quantiles
 

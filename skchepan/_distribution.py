@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.special import roots_legendre
 from sklearn.utils import check_random_state
 
-from . import _curves
-from ._basis import Basis
-from ._checks import as_floats, check_count, check_levels
-from ._rows import blocks
-from ._typing import UNBOUNDED, Bounds, Floats, Seed
+from ._inputs.checks import as_floats, check_count, check_levels
+from ._inputs.rows import blocks
+from ._inputs.types import UNBOUNDED, Bounds, Floats, Seed
+from ._math.bases import Basis
+from ._model import curves
+from ._model.curves import Curves
+from ._saving import formats
 
 # Points evaluated at once: enough to hide numpy's overhead, few enough to stay in cache.
 _BLOCK = 2048
@@ -53,16 +55,25 @@ class QuantileDistribution:
 
     def __init__(self, basis: Basis, location: Floats, weights: Floats, bounds: Bounds) -> None:
         self._basis, self._location, self._weights, self._bounds = basis, location, weights, bounds
+        self._curves = Curves(basis, location, weights, bounds)
+
+    @classmethod
+    def _of(cls, curves: Curves) -> "QuantileDistribution":
+        return cls(curves.basis, curves.location, curves.weights, curves.bounds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return formats.write({"_curves": self._curves})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self._of(formats.read(state)["_curves"])))
 
     def __len__(self) -> int:
         return len(self._location)
 
     def __getitem__(self, rows: Any) -> "QuantileDistribution":
-        location = np.atleast_1d(self._location[rows])
-        if isinstance(rows, tuple) or location.ndim != 1:
+        if isinstance(rows, tuple) or self._location[rows].ndim > 1:
             raise IndexError("A distribution has one axis: index it by rows alone.")
-        weights = np.atleast_2d(self._weights[rows])
-        return QuantileDistribution(self._basis, location, weights, self._bounds)
+        return self._of(self._curves.take(rows if np.ndim(self._location[rows]) else [rows]))
 
     def __repr__(self) -> str:
         return f"<QuantileDistribution of {len(self)} rows>"
@@ -80,22 +91,7 @@ class QuantileDistribution:
         ndarray of shape (n, k)
             The quantiles, in the order given.
         """
-        asked = check_levels(taus)
-        levels, order = np.unique(asked, return_inverse=True)
-        table = self._basis.at_levels(levels)
-        result = np.empty((len(self), len(asked)))
-        for rows in blocks(len(self), 64 * _BLOCK // len(asked)):
-            part = self._weights[rows] @ table
-            part += self._location[rows, None]
-            # The curve is increasing; this only removes rounding between very close levels.
-            if (part[:, 1:] < part[:, :-1]).any():
-                np.maximum.accumulate(part, axis=1, out=part)
-            part.take(order, axis=1, out=result[rows], mode="clip")
-        if self._basis.open_below:
-            result[:, asked == 0] = -np.inf
-        if self._basis.open_above:
-            result[:, asked == 1] = np.inf
-        return result if self._bounds == UNBOUNDED else np.clip(result, *self._bounds, out=result)
+        return self._curves.quantiles(check_levels(taus))
 
     def cdf(self, y: ArrayLike) -> Floats:
         """Return the probability of a target at or below ``y``.
@@ -238,21 +234,21 @@ class QuantileDistribution:
         return result.reshape(pairs.shape) if values.ndim == 2 else result
 
     def _own_quantile(self, taus: Floats) -> Floats:
-        heights = _curves.combine(self._weights, self._basis.at_levels(taus))
+        heights = curves.combine(self._weights, self._basis.at_levels(taus))
         return np.clip(self._location + heights, *self._bounds)
 
     def _coordinate(self, y: Floats) -> Floats:
-        z = _curves.invert(self._basis, self._weights, y - self._location)
+        z = curves.invert(self._basis, self._weights, y - self._location)
         z[y < self._bounds[0]] = -np.inf
         z[y >= self._bounds[1]] = np.inf
         return z
 
     def _log_density(self, y: Floats) -> Floats:
         low, high = self._bounds
-        z = _curves.invert(self._basis, self._weights, y - self._location)
+        z = curves.invert(self._basis, self._weights, y - self._location)
         result = np.full(len(y), -np.inf)
         inside = np.isfinite(z) & (low < y) & (y < high)
-        slope = _curves.combine(self._weights[inside], self._basis.values_and_slopes(z[inside])[1])
+        slope = curves.combine(self._weights[inside], self._basis.values_and_slopes(z[inside])[1])
         result[inside] = self._basis.log_level_slope(z[inside]) - np.log(slope)
         # Only logit bases are ever bounded, and this is their log level without underflow.
         result[y == low] = -np.logaddexp(0, -z[y == low])
@@ -260,17 +256,17 @@ class QuantileDistribution:
         return result
 
     def _mean_within(self, bounds: Bounds) -> Floats:
-        return _curves.clipped_mean(self._basis, self._location, self._weights, bounds)[0]
+        return curves.clipped_mean(self._basis, self._location, self._weights, bounds)[0]
 
     def _mean_distance(self, y: Floats) -> Floats:
         """Return E|Y - y|, from the areas between the curve and y on either side of it."""
         basis, weights = self._basis, self._weights
         inner = np.where(np.isinf(y), self._location, y).clip(*self._bounds)
-        ends = _curves.bound_coordinates(basis, self._location, weights, self._bounds)
-        z = _curves.invert(basis, weights, inner - self._location)
+        ends = curves.bound_coordinates(basis, self._location, weights, self._bounds)
+        z = curves.invert(basis, weights, inner - self._location)
         distance = np.abs(y - inner)
         for side, bound, end in zip((-1, 1), self._bounds, ends, strict=True):
-            area = _curves.combine(weights, basis.integrals(end) - basis.integrals(z))
+            area = curves.combine(weights, basis.integrals(end) - basis.integrals(z))
             distance += area + (self._location - inner) * (basis.level(end) - basis.level(z))
             if np.isfinite(bound):
                 distance += np.abs(bound - inner) * basis.level(-side * end)
@@ -282,14 +278,14 @@ class QuantileDistribution:
         nodes, shares = _quadrature(96 + 2 * basis.size)
         result = np.empty(len(self))
         if self._bounds == UNBOUNDED:
-            table = basis.at_levels(nodes) - basis.statistic("mean")[:, None]
+            table = basis.at_levels(nodes) - basis.means[:, None]
             for rows in blocks(len(self), _BLOCK):
                 result[rows] = function(nodes, self._weights[rows] @ table) @ shares
             return result
         for rows in blocks(len(self), _BLOCK):
             part = self[rows]
             mean = part._mean_within(self._bounds)
-            ends = _curves.bound_coordinates(basis, part._location, part._weights, self._bounds)
+            ends = curves.bound_coordinates(basis, part._location, part._weights, self._bounds)
             start, stop = basis.level(ends[0]), basis.level(ends[1])
             taus = start[:, None] + (stop - start)[:, None] * nodes
             deviations = part._pointwise(QuantileDistribution._own_quantile, taus) - mean[:, None]

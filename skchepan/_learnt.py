@@ -4,10 +4,10 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from ._model import Model
-from ._saving import SavedEstimator
-from ._schema import check_columns
-from ._typing import Floats, Table
+from ._inputs.schema import check_columns
+from ._inputs.types import Floats, Table
+from ._model.model import Model
+from ._saving.estimator import SavedEstimator
 
 
 class LearntRegressor(RegressorMixin, SavedEstimator):

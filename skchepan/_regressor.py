@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ._base import DistributionRegressor
-from ._checks import MAX_DEGREE, check_bounds, check_count, check_statistic
-from ._fitting import is_network
-from ._model import Form
-from ._typing import Seed
+from ._estimator.base import DistributionRegressor
+from ._estimator.sources import Learnt, source_of
+from ._families.chebyshev import ChebyshevFamily
+from ._inputs.checks import MAX_DEGREE, check_bounds, check_count
+from ._inputs.types import Seed
+from ._model.anchors import anchor_of
 
 
 class ChePANRegressor(DistributionRegressor):
@@ -114,11 +115,11 @@ class ChePANRegressor(DistributionRegressor):
         self.degree = degree
         self.bounds = bounds
 
-    def _form(self) -> Form:
-        if self.statistic is None and is_network(self.estimator):
+    def _family(self) -> ChebyshevFamily:
+        if self.statistic is None and isinstance(source_of(self), Learnt):
             raise ValueError(
                 "statistic=None leaves estimator='network' with nothing to predict. "
                 "Choose a statistic, such as 'mean' or 'median'."
             )
         degree = check_count(self.degree, "degree", MAX_DEGREE)
-        return Form("chebyshev", degree, check_statistic(self.statistic), check_bounds(self.bounds))
+        return ChebyshevFamily(degree, anchor_of(self.statistic), check_bounds(self.bounds))

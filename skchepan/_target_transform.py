@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._typing import Floats
+from ._inputs.types import Floats
 
 
 def _apply(method: Callable[[Floats], Any], values: Floats) -> Floats:

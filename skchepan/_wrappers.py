@@ -10,12 +10,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import DistributionRegressor
-from ._checks import check_coverage, check_levels, check_target
 from ._distribution import QuantileDistribution
-from ._frames import INTERVAL_LABELS, labelled
+from ._estimator.base import DistributionRegressor
+from ._inputs.checks import check_coverage, check_levels, check_target
+from ._inputs.frames import INTERVAL_LABELS, labelled
+from ._inputs.types import Floats, Table
 from ._target_transform import to_inner_scale, to_outer_scale
-from ._typing import Floats, Table
 
 Wrapped = TypeVar("Wrapped")
 

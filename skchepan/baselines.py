@@ -6,10 +6,12 @@ trainer and its methods, so that a comparison isolates the form of the distribut
 
 from typing import Any
 
-from ._base import DistributionRegressor
-from ._checks import MAX_DEGREE, check_count
-from ._model import Form
-from ._typing import UNBOUNDED, Seed
+from ._estimator.base import DistributionRegressor
+from ._families.clenshaw_curtis import ClenshawCurtisFamily
+from ._families.location_scale import LaplaceFamily, NormalFamily
+from ._inputs.checks import MAX_DEGREE, check_count
+from ._inputs.types import Seed
+from ._model.family import Family
 
 __all__ = ["CCNRegressor", "LaplaceRegressor", "NormalRegressor"]
 
@@ -26,8 +28,8 @@ random_state, verbose
         As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
     """
 
-    def _form(self) -> Form:
-        return Form("normal", 1, "mean", UNBOUNDED)
+    def _family(self) -> Family:
+        return NormalFamily()
 
 
 class LaplaceRegressor(DistributionRegressor):
@@ -42,8 +44,8 @@ random_state, verbose
         As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
     """
 
-    def _form(self) -> Form:
-        return Form("laplace", 1, "mean", UNBOUNDED)
+    def _family(self) -> Family:
+        return LaplaceFamily()
 
 
 class CCNRegressor(DistributionRegressor):
@@ -93,5 +95,5 @@ random_state, verbose
         )
         self.degree = degree
 
-    def _form(self) -> Form:
-        return Form("ccn", check_count(self.degree, "degree", MAX_DEGREE), 0.0, UNBOUNDED)
+    def _family(self) -> Family:
+        return ClenshawCurtisFamily(check_count(self.degree, "degree", MAX_DEGREE))

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.utils import check_random_state
 
-from ._checks import as_floats, check_count, check_levels
-from ._typing import Floats, Seed
+from ._inputs.checks import as_floats, check_count, check_levels
+from ._inputs.types import Floats, Seed
 
 __all__ = ["heterogeneous_quantiles", "make_heterogeneous"]
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import norm
 
 from . import metrics
-from ._checks import as_floats, check_count, check_intervals, check_target, check_weights
+from ._inputs.checks import as_floats, check_count, check_intervals, check_target, check_weights
 
 __all__ = ["coverage_by_bin", "coverage_by_group"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import (
+from ._inputs.checks import (
     check_coverage,
     check_intervals,
     check_levels,
@@ -11,7 +11,7 @@ from ._checks import (
     check_target,
     check_weights,
 )
-from ._typing import Floats
+from ._inputs.types import Floats
 
 __all__ = [
     "calibration_curve",

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from . import metrics
-from ._checks import check_coverage, check_levels
-from ._typing import Floats, Table
+from ._inputs.checks import check_coverage, check_levels
+from ._inputs.types import Floats, Table
 from ._wrappers import predict_interval, predict_quantiles
 
 __all__ = [

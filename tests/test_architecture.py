@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,13 +7,14 @@ from pathlib import Path
 import skchepan
 
 PACKAGE = Path(skchepan.__file__).parent
-# A module may import only those that come before it.
-ORDER = """
-    _typing _checks _chebyshev _rows _frames metrics _basis _curves _distribution _conformal
-    _columns _encodings _screening _features _network _model _prior _settings _training
-    _schema _routing _black_box _evidence _learning _fitting _saving _learnt _base _regressor
-    _target_transform _wrappers baselines datasets diagnostics scorers plot __init__
-""".split()  # noqa: SIM905
+PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
+# The table of layers in the manual, from the bottom up. A name may import only those before it.
+ORDER = re.findall(
+    r"`(\w+)`",
+    " ".join(
+        re.findall(r"^\| (`.*?) \|", PAGE.read_text(encoding="utf-8").split("\n## ")[1], re.M)
+    ),
+)
 
 
 def imports():
@@ -24,7 +26,16 @@ def imports():
                 yield from ((parts[1], alias.name.split(".")) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 base = [*parts[: -node.level], *filter(None, (node.module or "").split("."))]
+                base = base if node.level else node.module.split(".")
                 yield from ((parts[1], [*base, alias.name]) for alias in node.names)
+
+
+def test_the_manual_lists_every_layer():
+    assert sorted(ORDER) == sorted(
+        path.stem
+        for path in PACKAGE.iterdir()
+        if path.suffix == ".py" or (path / "__init__.py").exists()
+    )
 
 
 def test_imports_run_one_way():

@@ -1,1 +1,1 @@
-"""Training. This is the only package that imports torch, and it is imported only by `fit`."""
+"""Training. Only this package imports torch, and only `fit` loads the modules that do."""

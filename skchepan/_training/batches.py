@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._rows import blocks
-from .._typing import Floats, Indices
+from .._inputs.rows import blocks
+from .._inputs.types import Floats, Indices
 from .network import to_tensor
 
 _MAX_BATCH = 256

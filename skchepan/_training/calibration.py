@@ -6,11 +6,11 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from torch import Tensor
 
-from .._model import Form
-from .._typing import Floats
+from .._inputs.types import Floats
+from .._math.bases import ChebyshevBasis
 from .batches import Batches
-from .losses import PinballLoss
 from .network import Network, to_tensor
+from .pinball import PinballLoss
 
 # The shape's correction is shrunk as if this many rows asked for none.
 _PRIOR_ROWS = 1.0
@@ -43,17 +43,17 @@ class Calibrator:
         self._tails, self._outward = tails[self._chosen], np.sign(loss.levels[self._chosen] - 0.5)
         self._balanced = self._shares * loss.balance(self._outputs[0])
 
-    def refit_shape(self, form: Form) -> None:
+    def refit_shape(self, basis: ChebyshevBasis) -> None:
         """Move weight between the body and the tails, to minimise the held-out loss.
 
         Training starts from the pooled residuals, whose tails are heavier than any one row's if
         the scale varies. Early stopping comes once the scale is learnt, before the shape follows.
         """
-        device, along = self._targets.device, np.cos(np.linspace(0, np.pi, form.degree))
-        directions = np.zeros((4 + form.basis.size - form.degree, 1 + form.basis.size))
+        device, along = self._targets.device, np.cos(np.linspace(0, np.pi, basis.degree))
+        directions = np.zeros((4 + basis.size - basis.degree, 1 + basis.size))
         directions[0, 1:] = 1
-        directions[1:4, 1 : 1 + form.degree] = along**0, along, 2 * along**2 - 1
-        directions[4:, 1 + form.degree :] = np.eye(len(directions) - 4)
+        directions[1:4, 1 : 1 + basis.degree] = along**0, along, 2 * along**2 - 1
+        directions[4:, 1 + basis.degree :] = np.eye(len(directions) - 4)
         start = float(self._mean_loss(torch.zeros(directions.shape[1], device=device))) + 1e-12
 
         def objective(amounts: Floats) -> tuple[float, Floats]:

@@ -1,7 +1,5 @@
 """The training loop: all members at once, each stopped early on its own fold."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,45 +7,17 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from .._settings import History, Settings
 from .batches import Batches
-from .losses import Loss
+from .loss import Loss
 from .network import Network
 from .optimizer import Soap
+from .settings import History, Settings
 
 _WARM_UP_STEPS = 10
 _AVERAGE_DECAY = 0.98
 _COOL_DOWN_SHARE = 0.25
 _MIN_PATIENCE = 80
 _DIVERGED_FACTOR = 10.0
-
-
-def check_device(name: Any) -> torch.device:
-    """Return a device that can really be used."""
-    try:
-        torch.zeros(1, device=name).cpu()
-    except Exception as error:  # torch raises a different type for each kind of missing back end.
-        raise ValueError(
-            f"device={name!r} is not available ({str(error).splitlines()[0]}). "
-            "Use device='cpu', or install a build of torch for that device."
-        ) from error
-    return torch.device(name)
-
-
-@contextmanager
-def training_state() -> Iterator[None]:
-    """Enable gradients in float32 on one thread, and restore the caller's state afterwards.
-
-    Matrices this small gain little from threads, lose badly when cores are shared, and would
-    round differently with each thread count.
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Trainer:
@@ -63,7 +33,7 @@ class Trainer:
         self._best_losses = self._validation_losses()
         self._history = History()
 
-    def run(self, settings: Settings, tolerance: float, relative: bool) -> History:
+    def run(self, settings: Settings, tolerance: float) -> History:
         """Train until the validation loss gains under `tolerance` in a while, then cool down."""
         history, rows = self._history, self._batches.rows
         interval = int(np.clip(rows // 200, 10, 50 if rows > 100_000 else 25))
@@ -79,7 +49,7 @@ class Trainer:
                 progress.set_postfix(validation=history.validation[-1], refresh=False)
                 progress.update(len(steps))
                 best = float(self._best_losses.mean())
-                if best < mark - tolerance * (mark if relative else 1):
+                if best < mark - tolerance * (mark if self._loss.relative else 1):
                     mark, marked_at = best, history.steps
                 elif not history.converged and history.steps - marked_at >= patience:
                     history.converged = True

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._network import Layers
-from .._typing import Floats
+from .._inputs.types import Floats
+from .._model.ensemble import Layers
 
 
 def to_tensor(values: Floats, device: torch.device) -> Tensor:

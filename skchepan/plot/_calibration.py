@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
-from .._checks import check_levels, check_target
-from .._typing import Floats, Table
+from .._inputs.checks import check_levels, check_target
+from .._inputs.types import Floats, Table
 from .._wrappers import predict_quantiles
 from ..metrics import calibration_curve
 from ._display import Display

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import check_target
 from .._distribution import QuantileDistribution
-from .._typing import Floats, Table
+from .._inputs.checks import check_target
+from .._inputs.types import Floats, Table
 from .._wrappers import predict_distribution
 from ._display import Display
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
-from .._checks import check_coverage, check_levels, check_quantiles, check_target
-from .._typing import Floats, Table
+from .._inputs.checks import check_coverage, check_levels, check_quantiles, check_target
+from .._inputs.types import Floats, Table
 from .._wrappers import predict_quantiles
 from ._display import Display
 

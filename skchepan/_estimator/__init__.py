@@ -1,0 +1,1 @@
+"""The scikit-learn face: arguments, the source of predictions, cross-fitting and warnings."""

@@ -1,0 +1,185 @@
+"""What a fitted regressor can be asked."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._distribution import QuantileDistribution
+from .._inputs.checks import check_coverage, check_levels, check_target, check_weights, check_within
+from .._inputs.frames import INTERVAL_LABELS, labelled
+from .._inputs.rows import count_rows, table_blocks
+from .._inputs.schema import check_columns
+from .._inputs.types import Floats, Table
+from .._recalibration.conformal import Conformal
+from .._recalibration.state import Recalibration
+from .._saving.estimator import SavedEstimator
+from ..metrics import _marginal_crps
+from . import black_box
+from .alarms import check_unseen
+
+_ROW_BLOCK = 16_384
+# A calibrated model has a median conformal score of 50.
+_SUSPICIOUS_MEDIAN = 40
+
+
+class ServingRegressor(RegressorMixin, SavedEstimator):
+    """The methods that need a fitted model, and never torch."""
+
+    estimator_: Any
+    _recalibration: Recalibration
+
+    def predict(self, X: Table, quantiles: ArrayLike | None = None) -> Floats:
+        """Return the estimator's own predictions, or quantiles if levels are given.
+
+        Parameters
+        ----------
+        X : table of n rows
+            Rows with the columns seen in ``fit``.
+        quantiles : float or array-like of shape (k,), default=None
+            Levels, as in :meth:`predict_quantiles`. A Pipeline passes this argument on.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, k)
+            Exactly ``estimator_.predict(X)``, flattened, or the quantiles.
+        """
+        if quantiles is not None:
+            return self.predict_quantiles(X, check_levels(quantiles, "quantiles"))
+        point = self._point(X)
+        return self._model.learnt_prediction(X) if point is None else point
+
+    def predict_quantiles(self, X: Table, taus: ArrayLike, *, as_frame: bool = False) -> Any:
+        """Return quantiles of the target.
+
+        Parameters
+        ----------
+        X : table of n rows
+            Rows with the columns seen in ``fit``.
+        taus : float or array-like of shape (k,)
+            Levels in [0, 1], in any order. 0 and 1 give the ends of the support, which may be
+            infinite.
+        as_frame : bool, default=False
+            Return a pandas frame with the levels as columns, and the index of ``X``.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n, k)
+            Float64 quantiles, in the order given.
+        """
+        levels, point = check_levels(taus), self._point(X)
+        quantiles = self._model.quantiles(X, point, levels)
+        return labelled(quantiles, levels, X) if as_frame else quantiles
+
+    def predict_interval(self, X: Table, coverage: float = 0.95, *, as_frame: bool = False) -> Any:
+        """Return central prediction intervals, with a guarantee after :meth:`conformalize`.
+
+        Parameters
+        ----------
+        X : table of n rows
+            Rows with the columns seen in ``fit``.
+        coverage : float, default=0.95
+            The probability that an interval holds its target, strictly between 0 and 1.
+        as_frame : bool, default=False
+            Return a pandas frame with columns "lower" and "upper", and the index of ``X``.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n, 2)
+            Lower and upper ends.
+        """
+        coverage, point = check_coverage(coverage), self._point(X)
+        model, conformal = self._model, self._recalibration.conformal
+        if conformal is None:
+            intervals = model.quantiles(X, point, np.array([1 - coverage, 1 + coverage]) / 2)
+        else:
+            step = conformal.threshold(coverage)
+            intervals = np.empty((count_rows(X), 2))
+            for rows, part in table_blocks(X, _ROW_BLOCK):
+                quantiles = partial(model.quantiles, part, None if point is None else point[rows])
+                intervals[rows] = conformal.intervals(quantiles, step, model.family.bounds)
+        return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
+
+    def predict_distribution(self, X: Table) -> QuantileDistribution:
+        """Return the whole predictive distribution of each row.
+
+        Parameters
+        ----------
+        X : table of n rows
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        QuantileDistribution
+            The n distributions.
+        """
+        point = self._point(X)
+        return QuantileDistribution._of(self._model.distribution(X, point))
+
+    def conformalize(self, X_cal: Table, y_cal: ArrayLike) -> Self:
+        """Give :meth:`predict_interval` the split-conformal guarantee, at every coverage.
+
+        For new rows exchangeable with these, an interval then holds its target with at least
+        the stated probability, however wrong the model is. No other method changes. Each call
+        replaces the last, and ``fit`` clears it.
+
+        Parameters
+        ----------
+        X_cal : table of n rows
+            Rows that neither the estimator nor ``fit`` has seen. Coverage c needs at least
+            c / (1 - c) of them.
+        y_cal : array-like of shape (n,)
+            Their targets.
+
+        Returns
+        -------
+        self
+            This model.
+        """
+        y = check_target(y_cal, count_rows(X_cal))
+        point, model = self._point(X_cal), self._model
+        y, scores = check_within(y, model.family.bounds), np.empty(len(y))
+        conformal = Conformal(least_growth=1e-3 * model.scale)
+        for rows, part in table_blocks(X_cal, _ROW_BLOCK):
+            quantiles = partial(model.quantiles, part, None if point is None else point[rows])
+            scores[rows] = conformal.score(quantiles, y[rows])
+        # The check takes a moment, and is pointless unless the errors are smaller than expected.
+        if point is not None and np.median(scores) < _SUSPICIOUS_MEDIAN:
+            check_unseen(model, X_cal, y, point.astype(np.float64), "conformalize")
+        self._recalibration = Recalibration(conformal.calibrated(scores))
+        return self
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return 1 - CRPS / CRPS of the marginal distribution of ``y``.
+
+        This is a D² score, not R². R² depends on the estimator alone, so every ``degree`` would
+        tie in a search.
+
+        Parameters
+        ----------
+        X : table of n rows
+            Rows with the columns seen in ``fit``.
+        y : array-like of shape (n,)
+            Targets.
+        sample_weight : array-like of shape (n,), default=None
+            Row weights.
+
+        Returns
+        -------
+        float
+            1 is perfect, and 0 is no better than ignoring ``X``. A constant ``y`` scores 0.
+        """
+        target = check_target(y, count_rows(X))
+        weights = check_weights(sample_weight, len(target))
+        crps = np.average(self.predict_distribution(X).crps(target), weights=weights)
+        marginal = _marginal_crps(target, weights)
+        return float(1 - crps / marginal) if marginal else 0.0
+
+    def _point(self, X: Table) -> Floats | None:
+        """Check X, and return the black box's predictions if there is a black box."""
+        check_is_fitted(self)
+        check_columns(self, X)
+        return None if self._model.location else black_box.predict(self.estimator_, X)

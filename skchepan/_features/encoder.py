@@ -1,0 +1,51 @@
+"""Turning X, and the black box's prediction, into the network's inputs, block by block."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._inputs.parts import saved_as
+from .._inputs.rows import count_rows
+from .._inputs.types import Floats, Table
+from .block import Block, Lesson, Rows
+from .column_block import ColumnBlock
+from .columns import readable
+from .row_blocks import PredictionBlock, TotalsBlock
+
+_BLOCKS: list[type[Block]] = [PredictionBlock, TotalsBlock, ColumnBlock]
+
+
+@saved_as("encoder", "transformer", "blocks")
+@dataclass
+class Encoder:
+    """The fitted blocks of features."""
+
+    #: The user's transformer, fitted, or None.
+    transformer: Any
+    blocks: list[Block]
+
+    def transform(self, X: Table, prediction: Floats | None) -> Floats:
+        """Return the features of new rows."""
+        rows = _rows(X if self.transformer is None else self.transformer.transform(X), prediction)
+        for block in self.blocks:
+            rows.features += block.encode(rows)
+        return np.array(rows.features, dtype=np.float64).T
+
+
+def _rows(X: Table, prediction: Floats | None) -> Rows:
+    table = readable(X)
+    # A zero column keeps the network well formed when nothing else varies.
+    return Rows(table, prediction, [np.zeros(count_rows(table))])
+
+
+def fit_encoder(
+    X: Table, transformer: Any, prediction: Floats | None, lesson: Lesson
+) -> tuple[Encoder, Floats]:
+    """Fit an encoder to X, already transformed, and return it with the rows' float32 features."""
+    rows, blocks = _rows(X, prediction), []
+    for kind in _BLOCKS:
+        if fitted := kind.fit(rows, lesson):
+            blocks.append(fitted[0])
+            rows.features += fitted[1]
+    return Encoder(transformer, blocks), np.stack(rows.features, axis=1, dtype=np.float32)

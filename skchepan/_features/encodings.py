@@ -1,0 +1,105 @@
+"""Encodings of single columns. Each is a dict of arrays, which is how it is saved."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats, Indices
+
+Encoding: TypeAlias = dict[str, Any]
+
+_KNOTS = np.linspace(0, 1, 33)
+_KNOT_ROWS = 30_000
+_MIN_LEVEL_ROWS = 5
+_MAX_LEVELS = 1000
+_MAX_NUMBERED_LEVELS = 16
+_PRIOR_ROWS = 20.0
+_EFFECT_GAIN = 3.0
+
+
+def fit_number(values: Floats) -> Encoding:
+    """Learn a numeric column's ranks, centre and spread, and whether it has gaps."""
+    finite = values[np.isfinite(values)]
+    encoding: Encoding = {"gaps": bool(0 < np.isnan(values).mean() < 1), "knots": np.empty(0)}
+    if not len(finite) or finite.min() == finite.max():
+        return encoding
+    ends = np.clip([finite.min(), finite.max()], -1e150, 1e150)
+    sample = np.sort(np.append(finite[spread_sample(len(finite), _KNOT_ROWS)], ends).clip(*ends))
+    knots = np.unique(sample[np.round(_KNOTS * (len(sample) - 1)).astype(int)])
+    midranks = (sample.searchsorted(knots, "left") + sample.searchsorted(knots, "right")) / 2
+    # A few wild values must not flatten the rest of the column.
+    trimmed = min(len(sample) // 100 + 2, len(sample) // 2 - 1)
+    core = sample.clip(sample[trimmed], sample[-1 - trimmed])
+    core = core if np.ptp(core) else sample
+    return encoding | {
+        "knots": knots,
+        "ranks": (midranks / len(sample) - 0.5) * np.sqrt(12),
+        "centre": float(core.mean()),
+        "spread": float(max(core.std(), 1e-150)),
+    }
+
+
+def encode_number(encoding: Encoding, values: Floats) -> list[Floats]:
+    """Return the column's rank, its softened standard score and its gap flag, where they vary.
+
+    Values outside the range seen in training count as its nearest end.
+    """
+    knots, missing = encoding["knots"], np.isnan(values)
+    features: list[Floats] = [missing * 2.0] if encoding["gaps"] else []
+    if len(knots):
+        held = np.minimum(np.maximum(values, knots[0]), knots[-1])
+        held[missing] = encoding["centre"]
+        features.append(np.interp(held, knots, encoding["ranks"]))
+    if len(knots) > 2:
+        softened = 2 * np.arcsinh((held - encoding["centre"]) / (2 * encoding["spread"]))
+        features.append(softened.clip(-12, 12))
+    return features
+
+
+def _level_of(levels: NDArray[np.int64], keys: NDArray[np.int64]) -> Indices:
+    """Return each key's position in `levels`, or one past the end if it is rare or unseen."""
+    found = np.searchsorted(levels, keys)
+    return np.where(np.append(levels, 0)[found] == keys, found, len(levels))
+
+
+def fit_category(
+    keys: NDArray[np.int64], signals: Floats, weights: Floats, folds: Indices
+) -> tuple[Encoding, Floats]:
+    """Learn each common category's shrunk mean of the signals, and encode the training rows.
+
+    A training row is encoded from the other folds alone, so its own target cannot leak in.
+    """
+    distinct, counts = np.unique(keys, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[
+        : min(_MAX_LEVELS, np.sum(counts >= _MIN_LEVEL_ROWS))
+    ]
+    levels = np.sort(distinct[common])
+    level = _level_of(levels, keys)
+    if level.min() == level.max():
+        return {}, np.empty((len(keys), 0))
+
+    totals = np.zeros((folds.max() + 1, len(levels) + 1, signals.shape[1] + 1))
+    np.add.at(
+        totals, (folds, level), np.column_stack([signals, np.ones(len(keys))]) * weights[:, None]
+    )
+
+    def shrunk(sums: Floats) -> Floats:
+        return _EFFECT_GAIN * sums[..., :-1] / (sums[..., -1:] + _PRIOR_ROWS)
+
+    codes, training = shrunk(totals.sum(axis=0)), shrunk(totals.sum(axis=0) - totals)[folds, level]
+    if len(levels) <= _MAX_NUMBERED_LEVELS:
+        # Categories that matter only through interactions have equal means: number them too.
+        numbers = np.zeros(len(levels) + 1)
+        numbers[np.searchsorted(levels, distinct[common])] = np.linspace(-1, 1, len(levels))
+        codes, training = (
+            np.column_stack([codes, numbers]),
+            np.column_stack([training, numbers[level]]),
+        )
+    return {"levels": levels, "codes": codes.astype(np.float32)}, training
+
+
+def encode_category(encoding: Encoding, keys: NDArray[np.int64]) -> list[Floats]:
+    """Return the features of each key's category."""
+    return list(encoding["codes"][_level_of(encoding["levels"], keys)].T)

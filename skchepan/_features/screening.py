@@ -1,0 +1,50 @@
+"""Choosing which columns of a wide table the network sees, and how loudly."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats
+
+MAX_COLUMNS = 128
+_LOUD_FEATURES = 36
+_GAIN_ROWS = 20_000
+
+
+def association(values: Any, signals: Floats) -> Floats:
+    """Return |z| of each column's correlation with each standardised signal, dense or sparse."""
+    values = values.astype(np.float64)
+    values = values.copy() if sparse.issparse(values) else values
+    np.nan_to_num(values.data if sparse.issparse(values) else values, False, 0, 0, 0)
+    squares = (values * values).sum(axis=0)
+    variation = np.maximum(squares - values.sum(axis=0) ** 2 / values.shape[0], 1e-12 * squares)
+    return np.abs(values.T @ signals) / np.sqrt(variation + 1e-300)[:, None]
+
+
+def strongest(scores: Floats) -> list[int]:
+    """Return the sorted positions of the `MAX_COLUMNS` most promising rows of `scores`.
+
+    Its columns are associations with the residual, the residual's size and the prediction.
+    Columns that beat chance on the first two come first. The rest go by the prediction, because
+    ranking them by the residual would pick noise that the validation rows then seem to confirm.
+    """
+    evidence = scores[:, :2].max(axis=1)
+    significant = evidence > np.sqrt(2 * np.log(20 * len(scores)))
+    order = np.lexsort((-scores[:, 2], -evidence * significant))
+    return sorted(order[:MAX_COLUMNS].tolist())
+
+
+def input_gains(features: Floats, residual_ranks: Floats) -> Floats:
+    """Return a factor for each feature that, among many, quietens those with no sign of mattering.
+
+    Otherwise the network fits their noise, and stops early, before it has learnt from the rest.
+    `residual_ranks` holds the standardised ranks of the residuals and of their sizes.
+    """
+    count = features.shape[1]
+    quiet = min(1.0, _LOUD_FEATURES / count)
+    rows = spread_sample(len(features), _GAIN_ROWS)
+    signals = residual_ranks[rows] - residual_ranks[rows].mean(axis=0)
+    evidence = association(features[rows], signals).max(axis=1)
+    return np.where(evidence > np.sqrt(2 * np.log(4 * count)), 1, quiet).astype(np.float32)

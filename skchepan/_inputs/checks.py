@@ -1,0 +1,158 @@
+"""Argument checks. Each returns the argument in the form that the package works with."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import column_or_1d
+
+from .types import UNBOUNDED, Bounds, Floats
+
+MAX_DEGREE = 128
+MIN_ROWS = 10
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """Convert to float64, naming the argument if that fails. Masked entries become NaN."""
+    array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or durations. Convert them to numbers, such as days.")
+    try:
+        return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must hold numbers, with none missing ({error}). Convert or drop the others."
+        ) from error
+
+
+def check_levels(taus: ArrayLike, name: str = "taus") -> Floats:
+    """Return quantile levels as a vector."""
+    levels = np.atleast_1d(as_floats(taus, name))
+    if levels.ndim != 1 or not levels.size:
+        raise ValueError(f"{name} must be one level or a flat, non-empty list of levels.")
+    wrong = ~((levels >= 0) & (levels <= 1))
+    if wrong.any():
+        raise ValueError(
+            f"{name} must be quantile levels between 0 and 1, got {levels[wrong][0]:g}. "
+            "Write the 5th and 95th percentiles as [0.05, 0.95]."
+        )
+    return levels
+
+
+def check_coverage(coverage: Any) -> float:
+    """Return an interval's nominal coverage."""
+    if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
+        raise ValueError(
+            f"coverage must be one number strictly between 0 and 1, got {coverage!r}. "
+            "Write 90% as coverage=0.9."
+        )
+    return float(coverage)
+
+
+def check_target(y: Any, n_rows: int | None = None) -> Floats:
+    """Return one finite target per row."""
+    if y is None:
+        raise ValueError("This method requires y to be passed, but the target y is None.")
+    target = as_floats(y, "y")
+    if target.ndim not in (1, 2) or (target.ndim == 2 and target.shape[1] != 1):
+        raise ValueError(
+            f"y must hold a single target per row, got shape {target.shape}. "
+            "For several targets, fit one model to each."
+        )
+    target = column_or_1d(target, warn=True)
+    if n_rows is not None and len(target) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {len(target)}."
+        )
+    if not np.isfinite(target).all():
+        raise ValueError(
+            f"y contains NaN or infinity in {np.sum(~np.isfinite(target))} row(s). Drop those rows."
+        )
+    return target
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """Return one weight per row, as given."""
+    weights = as_floats(1.0 if sample_weight is None else sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative. Use 0 to ignore a row.")
+    if n_rows and not weights.any():
+        raise ValueError("sample_weight is zero on every row. Give some rows a positive weight.")
+    return weights
+
+
+def check_enough_rows(count: int, which: str) -> None:
+    """Refuse a sample too small to learn from."""
+    if count < MIN_ROWS:
+        raise ValueError(
+            f"Too few rows: got {count} sample(s) {which}, and fit needs at least {MIN_ROWS}. "
+            "Pass more rows in X and y; 100 or more are advised."
+        )
+
+
+def check_count(value: Any, name: str, most: float = np.inf) -> int:
+    """Return a positive integer."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        allowed = "a positive integer" if most == np.inf else f"an integer from 1 to {most}"
+        raise ValueError(f"{name} must be {allowed}, got {value!r}.")
+    return int(value)
+
+
+def check_bounds(bounds: Any) -> Bounds:
+    """Return (low, high), with an infinity for a missing end."""
+    if bounds is None:
+        return UNBOUNDED
+    message = f"bounds must be (low, high) with low < high, and None for no limit, got {bounds!r}."
+    try:
+        low, high = bounds
+        low, high = float(-np.inf if low is None else low), float(np.inf if high is None else high)
+    except (TypeError, ValueError) as error:
+        raise ValueError(message) from error
+    if not low < high:
+        raise ValueError(message)
+    return low, high
+
+
+def check_within(y: Floats, bounds: Bounds) -> Floats:
+    """Return targets that respect the bounds, forgiving a bound's rounding to float32."""
+    with np.errstate(over="ignore"):
+        for end in bounds:
+            y = np.where(y == float(np.float32(end)), end, y)
+    outside = (y < bounds[0]) | (y > bounds[1])
+    if outside.any():
+        raise ValueError(
+            f"y has {outside.sum()} value(s) outside bounds={bounds}, such as "
+            f"{float(y[outside][0])!r}. Widen bounds, or correct those rows."
+        )
+    return y
+
+
+def check_quantiles(
+    quantiles: ArrayLike, n_rows: int, n_levels: int, name: str = "quantiles"
+) -> Floats:
+    """Return a table with one row per target and one column per level."""
+    table = as_floats(quantiles, name)
+    table = table[:, None] if table.ndim == 1 and n_levels == 1 else table
+    if table.shape != (n_rows, n_levels):
+        raise ValueError(f"{name} must have shape ({n_rows}, {n_levels}), got {table.shape}.")
+    if np.isnan(table).any():
+        raise ValueError(f"{name} contains NaN. Drop those rows.")
+    return table
+
+
+def check_intervals(intervals: ArrayLike, n_rows: int | None = None) -> Floats:
+    """Return a table of lower and upper ends."""
+    table = np.atleast_1d(as_floats(intervals, "intervals"))
+    table = check_quantiles(table, len(table) if n_rows is None else n_rows, 2, "intervals")
+    if (table[:, 0] > table[:, 1]).any():
+        raise ValueError(
+            "intervals has a lower end above its upper end. Order each as (lower, upper)."
+        )
+    return table

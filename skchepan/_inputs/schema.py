@@ -1,0 +1,59 @@
+"""Recording the columns of X in `fit`, and checking them afterwards."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from .rows import count_rows
+from .types import Table
+
+
+def _with_text_labels(X: Table) -> Table:
+    """scikit-learn refuses labels that mix text and numbers, which some black boxes accept."""
+    if (
+        hasattr(X, "iloc")
+        and len({isinstance(label, str) for label in getattr(X, "columns", ())}) > 1
+    ):
+        return X.iloc[:1].rename(columns=str)
+    return X
+
+
+def describe(X: Table) -> dict[str, Any]:
+    """Return the fitted attributes that describe X: its width and names, where it has them."""
+    blank = BaseEstimator()
+    validate_data(blank, _with_text_labels(X), skip_check_array=True)
+    attributes = vars(blank)
+    if isinstance(X, list | tuple) and np.asarray(X, dtype=object).ndim != 2:
+        attributes.pop("n_features_in_", None)  # Rows of free length, such as lists of tokens.
+    if hasattr(X, "columns") and "feature_names_in_" not in attributes:
+        attributes["_labels"] = [str(label) for label in X.columns]
+    return attributes
+
+
+def check_columns(estimator: Any, X: Table) -> None:
+    """Refuse an X whose columns are not those seen in `fit`."""
+    if hasattr(estimator, "n_features_in_") and len(getattr(X, "shape", (0, 0))) == 1:
+        raise ValueError(
+            "X is one-dimensional, but fit saw a table. Reshape your data: X.reshape(1, -1) or "
+            "frame.iloc[[i]] for one row, X.reshape(-1, 1) for one column."
+        )
+    if not count_rows(X):
+        raise ValueError("X has no rows. Pass at least one.")
+    try:
+        validate_data(estimator, _with_text_labels(X), skip_check_array=True, reset=False)
+    except ValueError as error:
+        raise ValueError(f"{error} Give X the columns it had in fit, in the same order.") from None
+    labels = getattr(estimator, "_labels", None)
+    if labels and hasattr(X, "columns") and [str(label) for label in X.columns] != labels:
+        raise ValueError(
+            "The columns of X have changed. Give X those it had in fit, in that order."
+        )
+
+
+def check_table(X: Table) -> None:
+    """Refuse an X that is not a table, where there is no black box to judge it."""
+    if not hasattr(X, "columns"):
+        rows = np.asarray(X, dtype=object) if isinstance(X, list) else X
+        check_array(rows, dtype=None, accept_sparse=True, ensure_all_finite=False)

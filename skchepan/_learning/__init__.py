@@ -1,0 +1,1 @@
+"""From a held-out sample to a fitted model, stage by stage."""

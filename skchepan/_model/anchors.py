@@ -1,0 +1,106 @@
+"""What the point prediction is to its distribution, and how a curve is pinned to it."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._inputs.parts import saved_as
+from .._inputs.types import Floats
+from .._math.bases import Basis
+from .curves import Curves, location_for_mean
+
+
+@saved_as("no anchor")
+@dataclass(frozen=True)
+class Anchor:
+    """No anchor: the curve may move off the prediction. Subclasses hold it there."""
+
+    holds: ClassVar[bool] = False
+
+    @property
+    def open_ends(self) -> tuple[bool, bool]:
+        """Whether the distribution goes on for ever below, and above."""
+        return True, True
+
+    def statistic(self, basis: Basis) -> Floats:
+        """Return how far each function of the basis puts the statistic above the median."""
+        return np.zeros(basis.size)
+
+    def place(self, curves: Curves, point: Floats) -> Curves:
+        """Shift curves so that their statistic, before any clipping, is the point."""
+        return replace(curves, location=point - curves.weights @ self.statistic(curves.basis))
+
+    def pin(self, free: Curves, point: Floats) -> Curves:
+        """Return the curves that honour a black box's predictions."""
+        return free
+
+
+@saved_as("level anchor", "level")
+@dataclass(frozen=True)
+class LevelAnchor(Anchor):
+    """The prediction is a quantile. At level 0 or 1 it closes that end."""
+
+    level: float
+    holds = True
+
+    @property
+    def open_ends(self) -> tuple[bool, bool]:
+        return self.level != 0, self.level != 1
+
+    def statistic(self, basis: Basis) -> Floats:
+        return basis.at_levels(np.array([self.level]))[:, 0]
+
+    def pin(self, free: Curves, point: Floats) -> Curves:
+        placed = self.place(free, point).location
+        return replace(free, location=np.where(_can_pin(free, point), placed, free.location))
+
+
+@saved_as("mean anchor", "tail_share")
+@dataclass(frozen=True)
+class MeanAnchor(Anchor):
+    """The prediction is the mean, masses at the bounds included."""
+
+    #: Share of the gap between the free mean and the prediction that a longer tail closes.
+    tail_share: float = 0.7
+    holds = True
+
+    def statistic(self, basis: Basis) -> Floats:
+        return basis.means
+
+    def pin(self, free: Curves, point: Floats) -> Curves:
+        pinned, location, weights = _can_pin(free, point), free.location.copy(), free.weights.copy()
+        gap = pinned * (point - free.mean())
+        weights[:, free.basis.tails] += self.tail_share * np.maximum(np.outer(gap, [-1, 1]), 0)
+        location[pinned] = location_for_mean(
+            free.basis, weights[pinned], free.bounds, point[pinned]
+        )
+        return replace(free, location=location, weights=weights)
+
+
+def _can_pin(curves: Curves, point: Floats) -> Any:
+    """No distribution within the bounds can be pinned to a prediction outside them."""
+    return (curves.bounds[0] < point) & (point < curves.bounds[1])
+
+
+_NAMED = {
+    "mean": MeanAnchor(),
+    "median": LevelAnchor(0.5),
+    "q0": LevelAnchor(0),
+    "q1": LevelAnchor(1),
+}
+
+
+def anchor_of(statistic: Any) -> Anchor:
+    """Check the `statistic` parameter, and return the anchor that it names."""
+    if statistic is None:
+        return Anchor()
+    if isinstance(statistic, str) and statistic in _NAMED:
+        return _NAMED[statistic]
+    if isinstance(statistic, Real) and 0 < float(statistic) < 1:
+        return LevelAnchor(float(statistic))
+    raise ValueError(
+        "statistic must be 'mean', 'median', 'q0', 'q1', a level strictly between 0 and 1, "
+        f"or None, got {statistic!r}."
+    )

@@ -1,0 +1,1 @@
+"""Adjustments that a fitted model learns from later rows."""

@@ -1,0 +1,37 @@
+"""Format 2: dicts, lists and arrays under a version number, each part with its declared fields.
+
+With no private classes in the file, the version is read before anything else can fail to load,
+and a later format can migrate an earlier one as plain data.
+"""
+
+from typing import Any
+
+from .._inputs.parts import from_plain, to_plain
+from . import format_1
+
+FORMAT_VERSION = 2
+_VERSION_KEY = "_skchepan_format"
+# Distributions of format 1 carried no version.
+_FIRST_VERSION = 1
+
+
+def write(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Return an object's attributes as they are saved. Public ones are the user's, and stay."""
+    state = {
+        name: to_plain(value) if name[0] == "_" else value for name, value in attributes.items()
+    }
+    return state | {_VERSION_KEY: FORMAT_VERSION}
+
+
+def read(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the attributes of an object saved in this format or an earlier one."""
+    state = dict(state)
+    version = state.pop(_VERSION_KEY, _FIRST_VERSION)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was saved in format version {version}, newer than version "
+            f"{FORMAT_VERSION}, the last that this skchepan can read. Upgrade skchepan."
+        )
+    if version == 1:
+        state = format_1.migrate(state)
+    return {name: from_plain(value) if name[0] == "_" else value for name, value in state.items()}

@@ -1,0 +1,90 @@
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import FOLDER, answers
+from sklearn.linear_model import Ridge
+from toys import MIDPOINTS, gaussian
+
+from skchepan import ChePANRegressor
+from skchepan._saving import formats
+
+SERVE = """
+import pickle, sys
+
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+
+# skops itself imports torch if it can.
+sys.meta_path.insert(0, NoTorch())
+import joblib, numpy as np, skops.io
+
+X = np.load("X.npy")
+models = [
+    pickle.load(open("model.pkl", "rb")),
+    joblib.load("model.joblib", mmap_mode="r"),
+    skops.io.load("model.skops", trusted=skops.io.get_untrusted_types(file="model.skops")),
+]
+np.save("served", [np.hstack([m.predict(X, [0.1, 0.5]), m.predict_interval(X)]) for m in models])
+"""
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), "network"])
+def test_round_trips_serve_the_same_numbers_without_torch(estimator, tmp_path):
+    X, y = gaussian(100)
+    model = ChePANRegressor(estimator, bounds=(-9, None), random_state=0).fit(X, y)
+    model.conformalize(*gaussian(50, seed=1))
+    np.save(tmp_path / "X.npy", X)
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(model))
+    joblib.dump(model, tmp_path / "model.joblib")
+    skops.io.dump(model, tmp_path / "model.skops")
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    subprocess.run([sys.executable, "-c", SERVE], cwd=tmp_path, env=env, check=True)
+    for served in np.load(tmp_path / "served.npy"):
+        assert_array_equal(
+            served, np.hstack([model.predict(X, [0.1, 0.5]), model.predict_interval(X)])
+        )
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pkl")), ids=lambda path: path.stem)
+def test_models_of_every_released_format_give_their_recorded_answers(path):
+    models = pickle.loads(path.read_bytes())
+    with np.load(path.with_suffix(".npz")) as recorded:
+        assert set(models) == set(recorded)
+        for name, model in models.items():
+            for each in (model, pickle.loads(pickle.dumps(model))):
+                assert_allclose(answers(name, each), recorded[name], 1e-7, 1e-7, err_msg=name)
+
+
+def test_a_newer_format_is_refused(model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(formats, "FORMAT_VERSION", 99)
+        saved = pickle.dumps(model)
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade skchepan"):
+        pickle.loads(saved)
+
+
+def test_saved_model_is_small_and_holds_no_rows(model):
+    saved, (X, y) = pickle.dumps(model), gaussian(2000)
+    assert len(saved) < 200_000
+    assert not any(value.tobytes() in saved for value in y)
+    # Each column keeps 33 quantiles.
+    assert sum(value.tobytes() in saved for value in X[:, 1]) <= 33
+
+
+def test_results_depend_on_neither_thread_nor_batch(model):
+    X, _ = gaussian(20_000, seed=1)
+    parts = np.split(X, [1, 2, 700, 5000, 9000, 19_999])
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda part: model.predict_quantiles(part, MIDPOINTS), parts))
+    assert_allclose(np.vstack(results), model.predict_quantiles(X, MIDPOINTS), atol=1e-11, rtol=0)
