@@ -1,6 +1,7 @@
 """Warnings for held-out predictions that contradict what the user has told us."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
@@ -17,6 +18,7 @@ from .._training.settings import History
 
 _CHECKED_ROWS = 2000
 _LEAK_THRESHOLD = 0.37
+_SUSPICIOUS_COVERAGE = 0.4
 
 
 def _residuals(y: Floats, prediction: Floats) -> Floats:
@@ -125,6 +127,18 @@ def check_unseen(model: Model, X: Table, y: Floats, prediction: Floats, method: 
     rows = spread_sample(len(y), _CHECKED_ROWS)
     features = model.encoder.transform(take_rows(X, rows), None)
     warn_if_in_sample(features, y[rows], prediction[rows], method)
+
+
+def check_calibration_rows(
+    wrapper: Any, X: Table, y: Floats, point: Floats | None, median_coverage: float
+) -> None:
+    """Warn if the rows given to `conformalize` are not new.
+
+    `median_coverage` is that of the central interval which holds half of them: 0.5 if calibrated.
+    """
+    # The check takes a moment, and is pointless unless the errors are smaller than expected.
+    if point is not None and median_coverage < _SUSPICIOUS_COVERAGE:
+        check_unseen(wrapper._model, X, y, point.astype(np.float64), "conformalize")
 
 
 def warn_unless_converged(history: History) -> None:

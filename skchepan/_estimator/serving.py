@@ -6,24 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_coverage, check_levels, check_target, check_weights, check_within
 from .._inputs.frames import INTERVAL_LABELS, labelled
 from .._inputs.rows import count_rows, table_blocks
-from .._inputs.schema import check_columns
 from .._inputs.types import Floats, Table
 from .._recalibration.conformal import Conformal
 from .._recalibration.state import Recalibration
 from .._saving.estimator import SavedEstimator
 from ..metrics import _marginal_crps
-from . import black_box
-from .alarms import check_unseen
+from .alarms import check_calibration_rows
+from .predictions import point_predictions
 
 _ROW_BLOCK = 16_384
-# A calibrated model has a median conformal score of 50.
-_SUSPICIOUS_MEDIAN = 40
 
 
 class ServingRegressor(RegressorMixin, SavedEstimator):
@@ -49,7 +45,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """
         if quantiles is not None:
             return self.predict_quantiles(X, check_levels(quantiles, "quantiles"))
-        point = self._point(X)
+        point = point_predictions(self, X, None)
         return self._model.learnt_prediction(X) if point is None else point
 
     def predict_quantiles(self, X: Table, taus: ArrayLike, *, as_frame: bool = False) -> Any:
@@ -70,7 +66,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ndarray or DataFrame of shape (n, k)
             Float64 quantiles, in the order given.
         """
-        levels, point = check_levels(taus), self._point(X)
+        levels, point = check_levels(taus), point_predictions(self, X, None)
         quantiles = self._model.quantiles(X, point, levels)
         return labelled(quantiles, levels, X) if as_frame else quantiles
 
@@ -91,7 +87,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ndarray or DataFrame of shape (n, 2)
             Lower and upper ends.
         """
-        coverage, point = check_coverage(coverage), self._point(X)
+        coverage, point = check_coverage(coverage), point_predictions(self, X, None)
         model, conformal = self._model, self._recalibration.conformal
         if conformal is None:
             intervals = model.quantiles(X, point, np.array([1 - coverage, 1 + coverage]) / 2)
@@ -116,7 +112,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         QuantileDistribution
             The n distributions.
         """
-        point = self._point(X)
+        point = point_predictions(self, X, None)
         return QuantileDistribution._of(self._model.distribution(X, point))
 
     def conformalize(self, X_cal: Table, y_cal: ArrayLike) -> Self:
@@ -140,15 +136,13 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             This model.
         """
         y = check_target(y_cal, count_rows(X_cal))
-        point, model = self._point(X_cal), self._model
+        point, model = point_predictions(self, X_cal, None), self._model
         y, scores = check_within(y, model.family.bounds), np.empty(len(y))
         conformal = Conformal(least_growth=1e-3 * model.scale)
         for rows, part in table_blocks(X_cal, _ROW_BLOCK):
             quantiles = partial(model.quantiles, part, None if point is None else point[rows])
             scores[rows] = conformal.score(quantiles, y[rows])
-        # The check takes a moment, and is pointless unless the errors are smaller than expected.
-        if point is not None and np.median(scores) < _SUSPICIOUS_MEDIAN:
-            check_unseen(model, X_cal, y, point.astype(np.float64), "conformalize")
+        check_calibration_rows(self, X_cal, y, point, float(np.median(scores)) / 100)
         self._recalibration = Recalibration(conformal.calibrated(scores))
         return self
 
@@ -177,9 +171,3 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         crps = np.average(self.predict_distribution(X).crps(target), weights=weights)
         marginal = _marginal_crps(target, weights)
         return float(1 - crps / marginal) if marginal else 0.0
-
-    def _point(self, X: Table) -> Floats | None:
-        """Check X, and return the black box's predictions if there is a black box."""
-        check_is_fitted(self)
-        check_columns(self, X)
-        return None if self._model.location else black_box.predict(self.estimator_, X)

@@ -23,6 +23,7 @@ class Rows:
 class Lesson:
     """What is known of the training rows alone."""
 
+    y: Floats
     #: The standardised ranks of the residual, of its size, and of the prediction.
     signals: Floats
     weights: Floats

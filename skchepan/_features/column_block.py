@@ -4,16 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._inputs.parts import saved_as
-from .._inputs.rows import spread_sample
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats
 from . import columns, screening
 from .block import Block, Lesson, Rows
 from .encodings import encode_category, encode_number, fit_category, fit_number
-
-_SCREENING_ROWS = 20_000
 
 
 @saved_as("columns", "encoded")
@@ -28,7 +24,7 @@ class ColumnBlock(Block):
     def fit(cls, rows: Rows, lesson: Lesson) -> tuple[Block, list[Floats]]:
         table, signals, weights, folds = rows.table, lesson.signals, lesson.weights, lesson.folds
         kinds, block, features = columns.column_kinds(table), cls([]), []
-        for j in _choose_columns(table, kinds, signals, weights, folds):
+        for j in screening.choose_columns(table, kinds, lesson):
             (values,) = columns.get_columns(table, [j])
             column: dict[str, Any] = {"position": j, "kind": kinds[j]}
             if kinds[j] == columns.CATEGORY:
@@ -66,25 +62,3 @@ def _encode_column(column: dict[str, Any], values: Any) -> list[Floats]:
         return encode_category(column["parts"][0], columns.as_keys(values))
     parts = zip(column["parts"], columns.as_numbers(values, column["kind"]), strict=True)
     return [feature for encoding, numbers in parts for feature in encode_number(encoding, numbers)]
-
-
-def _choose_columns(
-    table: Any, kinds: list[str | None], signals: Floats, weights: Floats, folds: Indices
-) -> list[int]:
-    usable = [j for j, kind in enumerate(kinds) if kind is not None]
-    if len(usable) <= screening.MAX_COLUMNS:
-        return usable
-    if sparse.issparse(table):
-        return screening.strongest(screening.association(table, signals))
-    rows = spread_sample(len(signals), _SCREENING_ROWS)
-    signals = signals[rows] - signals[rows].mean(axis=0)
-    scores = np.zeros((len(usable), signals.shape[1]))
-    for i, j in enumerate(usable):
-        values = columns.get_columns(table, [j])[0][rows]
-        if kinds[j] == columns.CATEGORY:
-            probes = fit_category(columns.as_keys(values), signals, weights[rows], folds[rows])[1]
-        else:
-            numbers = columns.as_numbers(values, str(kinds[j]))[0]
-            probes = np.array(encode_number(fit_number(numbers), numbers)).reshape(-1, len(rows)).T
-        scores[i] = screening.association(probes, signals).max(axis=0, initial=0)
-    return [usable[i] for i in screening.strongest(scores)]

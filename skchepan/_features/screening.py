@@ -7,6 +7,9 @@ from scipy import sparse
 
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
+from . import columns
+from .block import Lesson
+from .encodings import encode_number, fit_category, fit_number
 
 MAX_COLUMNS = 128
 _LOUD_FEATURES = 36
@@ -48,3 +51,25 @@ def input_gains(features: Floats, residual_ranks: Floats) -> Floats:
     signals = residual_ranks[rows] - residual_ranks[rows].mean(axis=0)
     evidence = association(features[rows], signals).max(axis=1)
     return np.where(evidence > np.sqrt(2 * np.log(4 * count)), 1, quiet).astype(np.float32)
+
+
+def choose_columns(table: Any, kinds: list[str | None], lesson: Lesson) -> list[int]:
+    """Return the positions of the columns to encode."""
+    signals, weights, folds = lesson.signals, lesson.weights, lesson.folds
+    usable = [j for j, kind in enumerate(kinds) if kind is not None]
+    if len(usable) <= MAX_COLUMNS:
+        return usable
+    if sparse.issparse(table):
+        return strongest(association(table, signals))
+    rows = spread_sample(len(signals), _GAIN_ROWS)
+    signals = signals[rows] - signals[rows].mean(axis=0)
+    scores = np.zeros((len(usable), signals.shape[1]))
+    for i, j in enumerate(usable):
+        values = columns.get_columns(table, [j])[0][rows]
+        if kinds[j] == columns.CATEGORY:
+            probes = fit_category(columns.as_keys(values), signals, weights[rows], folds[rows])[1]
+        else:
+            numbers = columns.as_numbers(values, str(kinds[j]))[0]
+            probes = np.array(encode_number(fit_number(numbers), numbers)).reshape(-1, len(rows)).T
+        scores[i] = association(probes, signals).max(axis=0, initial=0)
+    return [usable[i] for i in strongest(scores)]

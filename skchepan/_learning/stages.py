@@ -28,7 +28,7 @@ def learn(
     residuals, folds = targets[:, 0], validation_folds(sample.units, seed)
     guide = residuals if sample.prediction is None else sample.prediction
     signals = standard_ranks(np.column_stack([residuals, np.abs(residuals), guide]))
-    encoder, features = _encode(sample, transformer, Lesson(signals, weights, folds))
+    encoder, features = _encode(sample, transformer, Lesson(sample.y, signals, weights, folds))
     gains = input_gains(features, signals[:, :2])
     features *= gains
     task = Task(features, gains, targets, sample.y, weights, folds, learnt, sample.pessimism)

@@ -1,7 +1,8 @@
 """A fitted model as plain arrays: from rows and point predictions to quantile curves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from .anchors import MeanAnchor
 from .curves import Curves
 from .ensemble import Ensemble
 from .family import Family
+
+# Changes a block of curves, given the features of its rows.
+Adjust: TypeAlias = Callable[[Curves, Floats], Curves]
 
 _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 2048
@@ -33,22 +37,30 @@ class Model:
     #: The network that stands in for the black box, if any.
     location: Ensemble | None
 
-    def quantiles(self, X: Table, prediction: Floats | None, taus: Floats) -> Floats:
+    def quantiles(
+        self, X: Table, prediction: Floats | None, taus: Floats, adjust: Adjust | None = None
+    ) -> Floats:
         """Return quantiles, using memory for only a block of rows beyond the result."""
         result = np.empty((count_rows(X), len(taus)))
         for rows, features, point in self.blocks(X, prediction):
-            direct = self.family.quantiles(self.slope, features, point, self.scale, taus)
+            direct = (
+                None
+                if adjust
+                else self.family.quantiles(self.slope, features, point, self.scale, taus)
+            )
             result[rows] = (
-                self.curves(features, point).quantiles(taus) if direct is None else direct
+                self.curves(features, point, adjust).quantiles(taus) if direct is None else direct
             )
         return result
 
-    def distribution(self, X: Table, prediction: Floats | None) -> Curves:
+    def distribution(
+        self, X: Table, prediction: Floats | None, adjust: Adjust | None = None
+    ) -> Curves:
         """Return the curves of all rows."""
         count, basis = count_rows(X), self.family.basis
         location, weights = np.empty(count), np.empty((count, basis.size))
         for rows, features, point in self.blocks(X, prediction):
-            curves = self.curves(features, point)
+            curves = self.curves(features, point, adjust)
             location[rows], weights[rows] = curves.location, curves.weights
         return Curves(basis, location, weights, self.family.bounds)
 
@@ -71,10 +83,11 @@ class Model:
                 positions = slice(rows.start + inner.start, rows.start + inner.stop)
                 yield positions, chosen, self._learnt(chosen) if point is None else point[inner]
 
-    def curves(self, features: Floats, point: Floats) -> Curves:
+    def curves(self, features: Floats, point: Floats, adjust: Adjust | None = None) -> Curves:
         """Return the anchored curves of a block."""
         learnt = self.location is not None
-        return self.family.curves(self.slope, features, point, self.scale, learnt)
+        curves = self.family.curves(self.slope, features, point, self.scale, learnt)
+        return adjust(curves, features) if adjust else curves
 
     def _learnt(self, features: Floats) -> Floats:
         assert self.location is not None
