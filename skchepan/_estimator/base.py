@@ -113,6 +113,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         self.estimator_ = LearntRegressor.of(model, schema) if estimator is None else estimator
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
+        self.grid_step_ = getattr(model, "grid_step", None)
         self._model, self._recalibration = model, Recalibration()
         return self
 
