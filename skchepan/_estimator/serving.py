@@ -28,7 +28,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     estimator_: Any
     _recalibration: Recalibration
 
-    def predict(self, X: Table, quantiles: ArrayLike | None = None) -> Floats:
+    def predict(
+        self, X: Table, quantiles: ArrayLike | None = None, *, y_pred: ArrayLike | None = None
+    ) -> Floats:
         """Return the estimator's own predictions, or quantiles if levels are given.
 
         Parameters
@@ -37,18 +39,23 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Rows with the columns seen in ``fit``.
         quantiles : float or array-like of shape (k,), default=None
             Levels, as in :meth:`predict_quantiles`. A Pipeline passes this argument on.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
         ndarray of shape (n,) or (n, k)
-            Exactly ``estimator_.predict(X)``, flattened, or the quantiles.
+            Exactly ``estimator_.predict(X)``, flattened, or ``y_pred``; or the quantiles.
         """
         if quantiles is not None:
-            return self.predict_quantiles(X, check_levels(quantiles, "quantiles"))
-        point = point_predictions(self, X, None)
+            return self.predict_quantiles(X, check_levels(quantiles, "quantiles"), y_pred=y_pred)
+        point = point_predictions(self, X, y_pred)
         return self._model.learnt_prediction(X) if point is None else point
 
-    def predict_quantiles(self, X: Table, taus: ArrayLike, *, as_frame: bool = False) -> Any:
+    def predict_quantiles(
+        self, X: Table, taus: ArrayLike, *, as_frame: bool = False, y_pred: ArrayLike | None = None
+    ) -> Any:
         """Return quantiles of the target.
 
         Parameters
@@ -60,17 +67,27 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             infinite.
         as_frame : bool, default=False
             Return a pandas frame with the levels as columns, and the index of ``X``.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
         ndarray or DataFrame of shape (n, k)
             Float64 quantiles, in the order given.
         """
-        levels, point = check_levels(taus), point_predictions(self, X, None)
+        levels, point = check_levels(taus), point_predictions(self, X, y_pred)
         quantiles = self._model.quantiles(X, point, levels)
         return labelled(quantiles, levels, X) if as_frame else quantiles
 
-    def predict_interval(self, X: Table, coverage: float = 0.95, *, as_frame: bool = False) -> Any:
+    def predict_interval(
+        self,
+        X: Table,
+        coverage: float = 0.95,
+        *,
+        as_frame: bool = False,
+        y_pred: ArrayLike | None = None,
+    ) -> Any:
         """Return central prediction intervals, with a guarantee after :meth:`conformalize`.
 
         Parameters
@@ -81,13 +98,16 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             The probability that an interval holds its target, strictly between 0 and 1.
         as_frame : bool, default=False
             Return a pandas frame with columns "lower" and "upper", and the index of ``X``.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
         ndarray or DataFrame of shape (n, 2)
             Lower and upper ends.
         """
-        coverage, point = check_coverage(coverage), point_predictions(self, X, None)
+        coverage, point = check_coverage(coverage), point_predictions(self, X, y_pred)
         model, conformal = self._model, self._recalibration.conformal
         if conformal is None:
             intervals = model.quantiles(X, point, np.array([1 - coverage, 1 + coverage]) / 2)
@@ -99,23 +119,30 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
                 intervals[rows] = conformal.intervals(quantiles, step, model.family.bounds)
         return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
 
-    def predict_distribution(self, X: Table) -> QuantileDistribution:
+    def predict_distribution(
+        self, X: Table, *, y_pred: ArrayLike | None = None
+    ) -> QuantileDistribution:
         """Return the whole predictive distribution of each row.
 
         Parameters
         ----------
         X : table of n rows
             Rows with the columns seen in ``fit``.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
         QuantileDistribution
             The n distributions.
         """
-        point = point_predictions(self, X, None)
+        point = point_predictions(self, X, y_pred)
         return QuantileDistribution._of(self._model.distribution(X, point))
 
-    def conformalize(self, X_cal: Table, y_cal: ArrayLike) -> Self:
+    def conformalize(
+        self, X_cal: Table, y_cal: ArrayLike, *, y_pred: ArrayLike | None = None
+    ) -> Self:
         """Give :meth:`predict_interval` the split-conformal guarantee, at every coverage.
 
         For new rows exchangeable with these, an interval then holds its target with at least
@@ -129,6 +156,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             c / (1 - c) of them.
         y_cal : array-like of shape (n,)
             Their targets.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
@@ -136,7 +166,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             This model.
         """
         y = check_target(y_cal, count_rows(X_cal))
-        point, model = point_predictions(self, X_cal, None), self._model
+        point, model = point_predictions(self, X_cal, y_pred), self._model
         y, scores = check_within(y, model.family.bounds), np.empty(len(y))
         conformal = Conformal(least_growth=1e-3 * model.scale)
         for rows, part in table_blocks(X_cal, _ROW_BLOCK):
@@ -146,7 +176,14 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self._recalibration = Recalibration(conformal.calibrated(scores))
         return self
 
-    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_pred: ArrayLike | None = None,
+    ) -> float:
         """Return 1 - CRPS / CRPS of the marginal distribution of ``y``.
 
         This is a D² score, not R². R² depends on the estimator alone, so every ``degree`` would
@@ -160,6 +197,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Targets.
         sample_weight : array-like of shape (n,), default=None
             Row weights.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
 
         Returns
         -------
@@ -168,6 +208,6 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """
         target = check_target(y, count_rows(X))
         weights = check_weights(sample_weight, len(target))
-        crps = np.average(self.predict_distribution(X).crps(target), weights=weights)
+        crps = np.average(self.predict_distribution(X, y_pred=y_pred).crps(target), weights=weights)
         marginal = _marginal_crps(target, weights)
         return float(1 - crps / marginal) if marginal else 0.0
