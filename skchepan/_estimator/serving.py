@@ -1,6 +1,5 @@
 """What a fitted regressor can be asked."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +9,22 @@ from sklearn.base import RegressorMixin
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_coverage, check_levels, check_target, check_weights, check_within
 from .._inputs.frames import INTERVAL_LABELS, labelled
-from .._inputs.rows import count_rows, table_blocks
+from .._inputs.rows import count_rows
 from .._inputs.types import Floats, Table
 from .._recalibration.conformal import Conformal
+from .._recalibration.intervals import (
+    check_side,
+    conformal_intervals,
+    conformal_scores,
+    plain_intervals,
+)
+from .._recalibration.nested import NestedLimits
 from .._recalibration.state import Recalibration
+from .._recalibration.strata import column_name, labels_to_serve, read_labels
 from .._saving.estimator import SavedEstimator
 from ..metrics import _marginal_crps
 from .alarms import check_calibration_rows
 from .predictions import point_predictions
-
-_ROW_BLOCK = 16_384
 
 
 class ServingRegressor(RegressorMixin, SavedEstimator):
@@ -85,10 +90,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         X: Table,
         coverage: float = 0.95,
         *,
+        side: str = "both",
+        strata: ArrayLike | None = None,
         as_frame: bool = False,
         y_pred: ArrayLike | None = None,
     ) -> Any:
-        """Return central prediction intervals, with a guarantee after :meth:`conformalize`.
+        """Return prediction intervals, with a guarantee after :meth:`conformalize`.
 
         Parameters
         ----------
@@ -96,6 +103,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Rows with the columns seen in ``fit``.
         coverage : float, default=0.95
             The probability that an interval holds its target, strictly between 0 and 1.
+        side : {"both", "lower", "upper"}, default="both"
+            "both" gives a central interval. "upper" gives an upper limit, and the lower end is
+            then the bound, or minus infinity. "lower" is the reverse.
+        strata : array-like of shape (n,) or str, default=None
+            Each row's stratum, or the name of that column of ``X``. Required if
+            :meth:`conformalize` was given labels. A name given to it is remembered.
         as_frame : bool, default=False
             Return a pandas frame with columns "lower" and "upper", and the index of ``X``.
         y_pred : array-like of shape (n,), default=None
@@ -108,15 +121,13 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Lower and upper ends.
         """
         coverage, point = check_coverage(coverage), point_predictions(self, X, y_pred)
-        model, conformal = self._model, self._recalibration.conformal
+        side, model, conformal = check_side(side), self._model, self._recalibration.conformal
+        labels = labels_to_serve(conformal.strata if conformal else None, strata, X)
         if conformal is None:
-            intervals = model.quantiles(X, point, np.array([1 - coverage, 1 + coverage]) / 2)
+            intervals = plain_intervals(model, X, point, None, coverage, side)
         else:
-            step = conformal.threshold(coverage)
-            intervals = np.empty((count_rows(X), 2))
-            for rows, part in table_blocks(X, _ROW_BLOCK):
-                quantiles = partial(model.quantiles, part, None if point is None else point[rows])
-                intervals[rows] = conformal.intervals(quantiles, step, model.family.bounds)
+            steps = conformal.steps(coverage, side, labels)
+            intervals = conformal_intervals(model, X, point, None, conformal.limits, steps, side)
         return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
 
     def predict_distribution(
@@ -141,7 +152,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         return QuantileDistribution._of(self._model.distribution(X, point))
 
     def conformalize(
-        self, X_cal: Table, y_cal: ArrayLike, *, y_pred: ArrayLike | None = None
+        self,
+        X_cal: Table,
+        y_cal: ArrayLike,
+        *,
+        strata: ArrayLike | None = None,
+        y_pred: ArrayLike | None = None,
     ) -> Self:
         """Give :meth:`predict_interval` the split-conformal guarantee, at every coverage.
 
@@ -156,6 +172,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             c / (1 - c) of them.
         y_cal : array-like of shape (n,)
             Their targets.
+        strata : array-like of shape (n,) or str, default=None
+            One label per row, or the name of a column of ``X_cal``. The guarantee then holds
+            within each stratum that has enough rows. The others are pooled, with a warning.
         y_pred : array-like of shape (n,), default=None
             The estimator's predictions for these rows, so that it is not called. Required
             with ``estimator="precomputed"``.
@@ -167,13 +186,14 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """
         y = check_target(y_cal, count_rows(X_cal))
         point, model = point_predictions(self, X_cal, y_pred), self._model
-        y, scores = check_within(y, model.family.bounds), np.empty(len(y))
-        conformal = Conformal(least_growth=1e-3 * model.scale)
-        for rows, part in table_blocks(X_cal, _ROW_BLOCK):
-            quantiles = partial(model.quantiles, part, None if point is None else point[rows])
-            scores[rows] = conformal.score(quantiles, y[rows])
-        check_calibration_rows(self, X_cal, y, point, float(np.median(scores)) / 100)
-        self._recalibration = Recalibration(conformal.calibrated(scores))
+        y = check_within(y, model.family.bounds)
+        labels = None if strata is None else read_labels(strata, X_cal)
+        limits = NestedLimits(least_growth=1e-3 * model.scale)
+        scores = conformal_scores(model, X_cal, point, None, limits, y)
+        conformal = Conformal.of(limits, scores, labels, column_name(strata))
+        median_coverage = float(np.median(conformal.scores["both"])) / 100
+        check_calibration_rows(self, X_cal, y, point, median_coverage)
+        self._recalibration = Recalibration(conformal)
         return self
 
     def score(

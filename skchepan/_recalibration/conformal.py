@@ -1,87 +1,109 @@
-"""Split-conformal intervals from a nested family that never saturates.
-
-Step t of the family, for t = 0 to 99, is the model's central interval of t% coverage. Between
-steps it is linear. Past the last, each end moves on in proportion to its distance from the
-median, so every finite target is reached at a finite step. A calibration row's score is the
-first step that covers it.
-"""
+"""Split-conformal thresholds: from the scores of calibration rows to a step for each new row."""
 
 import math
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._inputs.parts import saved_as
-from .._inputs.types import Bounds, Floats
+from .._inputs.types import Floats, Indices
+from .nested import NestedLimits
+from .strata import Strata, named
 
-# Gives the rows' quantiles at some levels.
-Quantiles: TypeAlias = Callable[[Floats], Floats]
-
-# Ends are moved out by this share of their growth rate, so that rounding cannot uncover a tie.
-_SLACK = 1e-9
+# Warnings are raised in a helper of `Conformal.steps`, and point at the user's line.
+_USER_LEVEL = 4
 
 
-@saved_as("conformal", "least_growth", "scores", "last_step", "shared_growth")
+@saved_as("conformal", "limits", "scores", "strata")
 @dataclass(frozen=True)
 class Conformal:
-    """The nested family, and the sorted scores of the calibration rows."""
+    """A nested family of limits, and the steps at which it held the calibration rows."""
 
-    #: A side that has no width, as at a bound, must still be able to grow: by this much a step,
-    #: plus `shared_growth` of the whole width.
-    least_growth: float
-    scores: Floats = field(default_factory=lambda: np.empty(0))
-    last_step: int = 99
-    shared_growth: float = 0.1
+    limits: NestedLimits
+    #: For each side, the scores in order of stratum and then of size. Format 1 has only "both".
+    scores: dict[str, Floats]
+    strata: Strata | None
 
-    def calibrated(self, scores: Floats) -> "Conformal":
-        """Return this family with the scores of its calibration rows."""
-        return replace(self, scores=np.sort(scores))
+    @classmethod
+    def of(
+        cls, limits: NestedLimits, scores: Floats, labels: NDArray[Any] | None, column: Any
+    ) -> "Conformal":
+        """Sort the lower and upper scores, (2, n), of rows with these labels."""
+        strata = None if labels is None else Strata.of(labels, column)
+        places = [] if strata is None or labels is None else [strata.find(labels)]
+        sides = {"lower": scores[0], "upper": scores[1], "both": scores.max(axis=0).clip(0)}
+        ordered = {side: each[np.lexsort([each, *places])] for side, each in sides.items()}
+        return cls(limits, ordered, strata)
 
-    def _reaches(self, quantiles: Quantiles, steps: Floats) -> tuple[Floats, Floats]:
-        """Return the negated lower and the upper ends, (2, n, steps), and their rates of growth.
+    def steps(self, coverage: float, side: str, labels: NDArray[Any] | None) -> Floats | float:
+        """Return the step, or one for each label, that holds a new row with this probability."""
+        scores, least = self._scores_of(side), math.ceil(coverage / (1 - coverage) - 1e-9)
+        if _rank(len(scores), coverage) > len(scores):
+            _warn_of_too_few(coverage, least, len(scores))
+            return math.inf
+        if self.strata is None or labels is None:
+            return float(scores[_rank(len(scores), coverage) - 1])
 
-        `steps` is increasing, starts at 0 and stops at the last step.
-        """
-        table = quantiles(0.5 + np.concatenate([-steps, steps]) / 200)
-        reaches = np.stack([-table[:, : len(steps)], table[:, len(steps) :]])
-        halves = np.maximum(reaches[:, :, -1] - reaches[:, :, 0], 0)
-        return reaches, halves + self.shared_growth * halves.sum(axis=0) + self.least_growth
+        places, counts = self.strata.find(labels), np.append(self.strata.counts, 0)
+        ranks, starts = _rank(counts, coverage), np.cumsum(counts) - counts
+        # A stratum that is too small still reaches its own largest score.
+        steps = np.where(counts > 0, scores[starts + np.minimum(ranks, counts) - 1], -np.inf)[
+            places
+        ]
+        small = (ranks > counts)[places]
+        if small.any():
+            # A stratum with just enough rows joins the pool. One of its rows, had it been the new
+            # one, would have found it too small, and the guarantee rests on that symmetry.
+            pool = scores[np.repeat(_rank(counts - 1, coverage) >= counts, counts)]
+            enough = bool(_rank(len(pool), coverage) <= len(pool))
+            pool = np.sort(pool if enough else scores)
+            steps[small] = np.maximum(steps[small], pool[_rank(len(pool), coverage) - 1])
+            _warn_of_pooling(labels[small], counts[places[small]] == 0, coverage, least, enough)
+        return steps
 
-    def score(self, quantiles: Quantiles, y: Floats) -> Floats:
-        """Return the first step at which each row's interval holds its target."""
-        reaches, growth = self._reaches(quantiles, np.arange(self.last_step + 1.0))
-        goals = np.stack([-y, y])
-        short = (reaches < goals[:, :, None]).sum(axis=2)
-        before, after = (
-            np.take_along_axis(reaches, step.clip(0, self.last_step)[:, :, None], axis=2)[:, :, 0]
-            for step in (short - 1, short)
-        )
-        rate = np.where(after > before, after - before, growth)
-        return np.where(short > 0, short - 1 + (goals - before) / rate, 0).max(axis=0)
+    def _scores_of(self, side: str) -> Floats:
+        if side not in self.scores:
+            warnings.warn(
+                "This model was conformalized by an older skchepan, which kept no one-sided "
+                "scores. The limit is the end of the two-sided interval: it has the guarantee, "
+                "but is looser than it need be. Call conformalize again.",
+                stacklevel=_USER_LEVEL,
+            )
+        return self.scores.get(side, self.scores["both"])
 
-    def threshold(self, coverage: float) -> float:
-        """Return the step whose intervals cover new rows with at least this probability."""
-        count = len(self.scores)
-        rank = max(math.ceil((count + 1) * coverage - 1e-9), 1)
-        if rank <= count:
-            return float(self.scores[rank - 1])
-        warnings.warn(
-            f"coverage={coverage:g} needs at least {math.ceil(coverage / (1 - coverage) - 1e-9)} "
-            f"calibration rows, and conformalize was given {count}. The intervals are the bounds, "
-            "or infinite. Call conformalize with more rows, or lower coverage.",
-            stacklevel=3,
-        )
-        return math.inf
 
-    def intervals(self, quantiles: Quantiles, step: float, bounds: Bounds) -> Floats:
-        """Return the family's intervals at a step."""
-        whole = math.floor(min(step, self.last_step))
-        steps = np.array([0.0, whole, min(whole + 1, self.last_step), self.last_step])
-        reaches, growth = self._reaches(quantiles, steps)
-        rate = growth if whole == self.last_step else reaches[:, :, 2] - reaches[:, :, 1]
-        ends = reaches[:, :, 1] + (step - whole) * rate
-        ends += _SLACK * growth + 1e-15 * np.abs(ends)
-        return np.column_stack([-ends[0], ends[1]]).clip(*bounds)
+def _rank(count: int | Indices, coverage: float) -> Any:
+    """Return which of `count` sorted scores, from 1, a new one stays under with this chance."""
+    return np.maximum(np.ceil((count + 1) * coverage - 1e-9), 1).astype(np.intp)
+
+
+def _warn_of_too_few(coverage: float, least: int, count: int) -> None:
+    warnings.warn(
+        f"coverage={coverage:g} needs at least {least} calibration rows, and conformalize was "
+        f"given {count}. The intervals are the bounds, or infinite. Call conformalize with more "
+        "rows, or lower coverage.",
+        stacklevel=_USER_LEVEL,
+    )
+
+
+def _warn_of_pooling(
+    labels: NDArray[Any], unseen: NDArray[np.bool_], coverage: float, least: int, enough: bool
+) -> None:
+    faults = {"had fewer": labels[~unseen], "were not seen by conformalize": labels[unseen]}
+    found = ", and ".join(f"{named(some)} {fault}" for fault, some in faults.items() if len(some))
+    left = (
+        "They are pooled: the guarantee holds on average over all small and unseen strata, not "
+        "within each."
+        if enough
+        else "The small strata are too few even when pooled, so these are pooled with all rows. "
+        "That threshold has only the marginal guarantee, on average over all rows, and none "
+        "within these strata."
+    )
+    warnings.warn(
+        f"coverage={coverage:g} needs at least {least} calibration rows in a stratum, but the "
+        f"strata {found}. {left} The other strata keep their own guarantee.",
+        stacklevel=_USER_LEVEL,
+    )

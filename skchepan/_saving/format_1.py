@@ -36,9 +36,10 @@ def _curves(old: State) -> State:
 def _conformal(scores: Any, scale: float) -> State | None:
     if scores is None:
         return None
-    return _part(
-        "conformal", least_growth=1e-3 * scale, scores=scores, last_step=99, shared_growth=0.1
+    limits = _part(
+        "nested limits", least_growth=1e-3 * scale, last_step=99, shared_growth=0.1, slack=1e-9
     )
+    return _part("conformal", limits=limits, scores={"both": scores}, strata=None)
 
 
 def _model(old: State) -> State:

@@ -1,0 +1,103 @@
+"""The groups of rows that each get a guarantee of their own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._features.columns import as_keys, get_columns, readable
+from .._inputs.parts import saved_as
+from .._inputs.rows import count_rows
+from .._inputs.types import Indices, Table
+
+_MOST_NAMED = 10
+
+
+@saved_as("strata", "keys", "counts", "column")
+@dataclass(frozen=True)
+class Strata:
+    """The strata of the calibration rows."""
+
+    #: The sorted hashes of the labels, and how many rows had each.
+    keys: NDArray[np.int64]
+    counts: Indices
+    #: The column of X that holds the labels, if they were given by name.
+    column: Any
+
+    @classmethod
+    def of(cls, labels: NDArray[Any], column: Any) -> "Strata":
+        """Count the rows of each label."""
+        keys, counts = np.unique(as_keys(labels), return_counts=True)
+        return cls(keys, counts, column)
+
+    def find(self, labels: NDArray[Any]) -> Indices:
+        """Return each label's position, or one past the end if it is unseen."""
+        keys = as_keys(labels)
+        found = self.keys.searchsorted(keys)
+        return np.where(self.keys.take(found, mode="clip") == keys, found, len(self.keys))
+
+
+def column_name(strata: Any) -> Any:
+    """Return the name in the argument `strata`, or None if it holds labels."""
+    if not np.isscalar(strata):
+        return None
+    return strata.item() if isinstance(strata, np.generic) else strata
+
+
+def read_labels(strata: Any, X: Table) -> NDArray[Any]:
+    """Return one label per row of X, from the labels themselves or the name of their column."""
+    if (name := column_name(strata)) is not None:
+        table = readable(X)
+        names = list(getattr(table, "columns", ()))
+        if name not in names:
+            raise ValueError(
+                f"strata={name!r} is not the name of a column of X. Name a column of a data "
+                "frame, or pass one label per row."
+            )
+        return get_columns(table, [names.index(name)])[0]
+    # Without `object`, a list that mixes text and numbers would become all text.
+    labels = np.asarray(strata, dtype=object if isinstance(strata, list | tuple) else None)
+    if labels.shape != (count_rows(X),):
+        raise ValueError(
+            f"strata must hold one label for each of the {count_rows(X)} rows, got shape "
+            f"{labels.shape}. To cross several columns, join them into one label."
+        )
+    if hasattr(strata, "iloc") and hasattr(X, "iloc") and not strata.index.equals(X.index):
+        raise ValueError(
+            "The index of strata differs from that of X, so their rows may not match. Align them, "
+            "or pass strata.to_numpy() to pair them by position."
+        )
+    return labels
+
+
+def labels_to_serve(known: Strata | None, strata: Any, X: Table) -> NDArray[Any] | None:
+    """Return the labels of new rows, which are needed if and only if strata are `known`."""
+    if known is None:
+        if strata is not None:
+            raise ValueError(
+                "strata was given, but the model has no guarantee by stratum. Call "
+                "conformalize(X, y, strata=...) first, and again after fit or update."
+            )
+        return None
+    if strata is None and known.column is None:
+        raise ValueError(
+            "conformalize was given strata, so predict_interval needs them too. Pass strata, "
+            "with one label per row."
+        )
+    name = column_name(strata)
+    if name is not None and known.column not in (None, name):
+        raise ValueError(
+            f"strata={name!r}, but conformalize was given strata={known.column!r}. Leave strata "
+            "out, or call conformalize again."
+        )
+    return read_labels(known.column if strata is None else strata, X)
+
+
+def named(labels: NDArray[Any]) -> str:
+    """List the distinct labels for a message."""
+    names = sorted(
+        {repr(label) if isinstance(label, str) else str(label) for label in labels.tolist()}
+    )
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
