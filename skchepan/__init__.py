@@ -4,7 +4,7 @@ from importlib.metadata import version as _version
 
 from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
-from ._inputs.warning_classes import InSampleWarning
+from ._inputs.warning_classes import ColumnWarning, InSampleWarning, RowOrderWarning, SetupWarning
 from ._regressor import ChePANRegressor
 from ._wrappers import conformalize, predict_distribution, predict_interval, predict_quantiles
 
@@ -12,8 +12,11 @@ __version__ = _version("skchepan")
 
 __all__ = [
     "ChePANRegressor",
+    "ColumnWarning",
     "InSampleWarning",
     "QuantileDistribution",
+    "RowOrderWarning",
+    "SetupWarning",
     "baselines",
     "conformalize",
     "datasets",

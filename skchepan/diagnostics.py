@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
+from sklearn.utils.validation import check_is_fitted
 
 from . import metrics
 from ._inputs.checks import as_floats, check_count, check_intervals, check_target, check_weights
+from ._inputs.schema import check_columns
+from ._inputs.types import Table
+from ._wrappers import _reach
 
-__all__ = ["coverage_by_bin", "coverage_by_group"]
+__all__ = ["coverage_by_bin", "coverage_by_group", "unfamiliar"]
 
 _COLUMNS = ["n", "coverage", "coverage_low", "coverage_high", "below", "above", "width"]
 
@@ -116,3 +120,44 @@ def coverage_by_bin(
     elif values.nunique() > check_count(bins, "bins"):
         values = pd.qcut(values, bins, duplicates="drop")
     return coverage_by_group(y, intervals, values, sample_weight=sample_weight)
+
+
+def unfamiliar(model: Any, X: Table) -> Any:
+    """Mark the cells of X that lie outside what ``fit`` saw, where intervals are least sure.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        As in :func:`skchepan.predict_quantiles`. The estimator is not called.
+    X : table of n rows
+        Rows as the outermost wrapper takes them.
+
+    Returns
+    -------
+    ndarray of bool, shaped like X
+        True for a number or time outside its column's range, a new category, or a gap in a
+        column that had none. It is a sparse array if X is sparse. If Pipeline steps come before
+        the regressor, the columns are those that they hand it. In a column of more than 4,096
+        categories, some new ones pass for known.
+
+    Examples
+    --------
+    >>> from skchepan import ChePANRegressor
+    >>> rows = np.random.default_rng(0).uniform(size=(100, 3))
+    >>> model = ChePANRegressor("network", random_state=0).fit(rows[:, :2], rows[:, 2])
+    >>> unfamiliar(model, np.array([[0.5, 0.5], [0.5, 3.0]]))
+    array([[False, False],
+           [False,  True]])
+    """
+    inner = _reach(model, X)
+    check_is_fitted(inner.model)
+    check_columns(inner.model, inner.X)
+    if inner.model._familiar is None:
+        raise ValueError(
+            "This model was saved by a release that did not record what fit saw in each column. "
+            "Fit it again to use unfamiliar."
+        )
+    cells = inner.model._familiar.outside(inner.X)
+    if isinstance(inner.X, list | tuple):
+        return cells if np.asarray(inner.X, dtype=object).ndim == 2 else cells.any(axis=1)
+    return cells.reshape(getattr(inner.X, "shape", cells.shape))

@@ -1,22 +1,24 @@
 """Warnings for held-out predictions that contradict what the user has told us."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 
-from .._inputs.rows import spread_sample, take_rows
+from .._inputs.rows import copy_rows, spread_sample
 from .._inputs.types import Floats, Table
-from .._inputs.warning_classes import InSampleWarning
+from .._inputs.warning_classes import InSampleWarning, SetupWarning, warn
+from .._learning.sample import Sample
 from .._math.ranks import standard_ranks
 from .._model.anchors import LevelAnchor
 from .._model.family import Family
 from .._model.model import Model
 from .._training.settings import History
+from .row_order import warn_if_serial
 
 _CHECKED_ROWS = 2000
+_LEARNT_ROWS = 10_000
 _LEAK_THRESHOLD = 0.37
 _SUSPICIOUS_COVERAGE = 0.4
 
@@ -77,12 +79,11 @@ def warn_if_in_sample(features: Floats, y: Floats, prediction: Floats, method: s
         evidence = "its predictions follow their noise"
     else:
         return
-    warnings.warn(
+    warn(
         f"The fitted estimator seems to have been trained on the rows passed to {method}: "
         f"{evidence}. If so, the intervals will be far too narrow. Pass rows that it has not "
         "seen, or give fit an unfitted estimator to cross-fit.",
         InSampleWarning,
-        stacklevel=4,
     )
 
 
@@ -116,16 +117,16 @@ def warn_if_anchor_is_wrong(family: Family, y: Floats, prediction: Floats, weigh
         if family.has_statistic
         else "Use estimator='network', or a ChePANRegressor with a statistic that suits them."
     )
-    warnings.warn(
+    warn(
         f"The estimator's held-out predictions do not fit the statistic. They are not {claim} "
         f"{below:.0%} of the targets lie below them. The intervals will be poor. {cure}",
-        stacklevel=4,
+        SetupWarning,
     )
 
 
 def check_unseen(model: Model, X: Table, y: Floats, prediction: Floats, method: str) -> None:
     rows = spread_sample(len(y), _CHECKED_ROWS)
-    features = model.encoder.transform(take_rows(X, rows), None)
+    features = model.encoder.transform(copy_rows(X, rows), None)
     warn_if_in_sample(features, y[rows], prediction[rows], method)
 
 
@@ -136,9 +137,30 @@ def check_calibration_rows(
 
     `median_coverage` is that of the central interval which holds half of them: 0.5 if calibrated.
     """
+    if wrapper._seen_rows and (share := wrapper._seen_rows.share_in(X, y)):
+        warn(
+            f"About {share:.0%} of the rows passed to conformalize were already seen in fit. The "
+            "guarantee then fails, and the intervals may be far too narrow. Pass rows that were "
+            "kept out of fit.",
+            InSampleWarning,
+        )
     # The check takes a moment, and is pointless unless the errors are smaller than expected.
-    if point is not None and median_coverage < _SUSPICIOUS_COVERAGE:
+    elif point is not None and median_coverage < _SUSPICIOUS_COVERAGE:
         check_unseen(wrapper._model, X, y, point.astype(np.float64), "conformalize")
+
+
+def check_sample(model: Model, sample: Sample, cross_fitted: bool) -> None:
+    """Warn if the rows that `fit` learnt from were not what it took them for."""
+    X, y, prediction = sample.X, sample.y, sample.prediction
+    if prediction is None:
+        rows = np.arange(min(len(y), _LEARNT_ROWS))
+        X, y = copy_rows(X, rows), y[rows]
+        warn_if_serial(X, y, _residuals(y, model.learnt_prediction(X)), sample.units[rows])
+        return
+    if not cross_fitted:
+        check_unseen(model, X, y, prediction, "fit")
+    warn_if_serial(X, y, _residuals(y, prediction), sample.units)
+    warn_if_anchor_is_wrong(model.family, y, prediction, sample.weights)
 
 
 def warn_unless_converged(history: History) -> None:
@@ -152,4 +174,4 @@ def warn_unless_converged(history: History) -> None:
         )
     else:
         return
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    warn(message, ConvergenceWarning)

@@ -2,14 +2,18 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
+from .._features.familiar import Familiar
+from .._inputs.rows import take_rows
 from .._inputs.schema import describe
 from .._inputs.types import Seed, Table
 from .._learning.stages import learn
@@ -18,16 +22,24 @@ from .._model.family import Family
 from .._recalibration.state import Recalibration
 from .._saving.estimator import SavedEstimator
 from .._training.settings import Settings
-from . import alarms, black_box
+from . import alarms, black_box, fittedness
+from .fit_call import FitCall
+from .seen_rows import SeenRows
 from .serving import ServingRegressor
-from .sources import FitCall, Fitted, Learnt, source_of
+from .sources import Learnt, Precomputed, source_of
 
 
 class DistributionRegressor(ServingRegressor, ABC):
     """A point model with a learnt distribution around it. Subclasses choose the `Family`."""
 
-    __metadata_request__fit: ClassVar = {"groups": True}
-    __metadata_request__predict: ClassVar = {"quantiles": True}
+    __metadata_request__fit: ClassVar = {"groups": True, "y_pred": True}
+    __metadata_request__predict: ClassVar = {"quantiles": True, "y_pred": True}
+    __metadata_request__score: ClassVar = {"y_pred": True}
+
+    # `fit` sets these. The defaults serve models saved in format 1, which lack them.
+    _overwrites: bool = False
+    _seen_rows: SeenRows | None = None
+    _familiar: Familiar | None = None
 
     def __init__(
         self,
@@ -65,6 +77,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        y_pred: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
         """Learn the distribution of the target around the estimator's predictions.
@@ -80,8 +93,11 @@ class DistributionRegressor(ServingRegressor, ABC):
             Row weights, for the network and for an unfitted estimator. Rows of zero weight are
             left out of both.
         groups : array-like of shape (n,), default=None
-            Labels of rows that belong together. They go to ``cv``, and early stopping keeps
-            each group on one side.
+            Labels of rows that belong together. They go to ``cv`` and to an unfitted estimator
+            that uses them, and early stopping keeps each group on one side.
+        y_pred : array-like of shape (n,), default=None
+            Predictions for these rows, made without their targets, such as logged or out-of-bag
+            ones. ``estimator="precomputed"`` needs them, and a fitted estimator is then not called.
         **params : dict
             Passed to an unfitted estimator's ``fit``, such as ``eval_set``.
 
@@ -95,30 +111,40 @@ class DistributionRegressor(ServingRegressor, ABC):
         family, settings, schema = self._family(), Settings.of(self), describe(X)
         check_device(self.device)
         source, seed = source_of(self), _draw_seed(self.random_state)
-        call = FitCall(X, y, sample_weight, groups, params)
+        self._keep_splits()
+        call = FitCall(X, y, sample_weight, groups, y_pred, params)
         call.check(family.bounds)
+        kept = take_rows(X, call.rows)
+        familiar = Familiar.of(kept)
+        seen_rows = SeenRows.of(kept, call.target[call.rows], call.originals is not None)
 
-        estimator, sample = source.hold_out(call, seed)
+        held_out = source.hold_out(call, seed)
+        sample = held_out.sample
         model, history = learn(sample, family, self.feature_transformer, settings, seed)
-        if sample.prediction is not None:
-            if isinstance(source, Fitted):
-                alarms.check_unseen(model, sample.X, sample.y, sample.prediction, "fit")
-            alarms.warn_if_anchor_is_wrong(family, sample.y, sample.prediction, sample.weights)
+        alarms.check_sample(model, sample, source.trains)
         alarms.warn_unless_converged(history)
 
         # Nothing above has changed self, and nothing below can fail.
         for name in ("n_features_in_", "feature_names_in_", "_labels"):
             self.__dict__.pop(name, None)
         self.__dict__.update(schema)
-        self.estimator_ = LearntRegressor.of(model, schema) if estimator is None else estimator
+        learnt = isinstance(source, Learnt)
+        self.estimator_ = LearntRegressor.of(model, schema) if learnt else held_out.estimator
+        self._overwrites = held_out.overwrites
+        self._seen_rows, self._familiar = seen_rows, familiar
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
         self.grid_step_ = getattr(model, "grid_step", None)
         self._model, self._recalibration = model, Recalibration()
         return self
 
+    def _keep_splits(self) -> None:
+        """Turn a generator of splits into a list, which can be reused, cloned and pickled."""
+        if isinstance(self.cv, Iterator):
+            self.cv = list(self.cv)
+
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, as in scikit-learn. Those of a fitted estimator cannot be set.
+        """Set parameters, as in scikit-learn. Those of a fitted estimator cannot be changed.
 
         Parameters
         ----------
@@ -130,12 +156,15 @@ class DistributionRegressor(ServingRegressor, ABC):
         self
             This model.
         """
-        nested = [name for name in params if name.startswith("estimator__")]
-        if nested and black_box.is_fitted(params.get("estimator", self.estimator)):
-            raise ValueError(
-                f"Cannot set {nested}: the estimator is fitted, and is never changed. "
-                "Pass an unfitted estimator to tune it."
-            )
+        estimator = params.get("estimator", self.estimator)
+        nested = {name: params[name] for name in params if name.startswith("estimator__")}
+        if nested and fittedness.is_fitted(estimator):
+            if changed := _changed(estimator, nested):
+                raise ValueError(
+                    f"Cannot set {changed}: the estimator is fitted, and is never changed. "
+                    "Pass an unfitted estimator to tune it."
+                )
+            params = {name: value for name, value in params.items() if name not in nested}
         super().set_params(**params)
         return self
 
@@ -148,22 +177,29 @@ class DistributionRegressor(ServingRegressor, ABC):
             The routing.
         """
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        if source_of(self).trains:
-            router.add(
-                splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
-            )
-            if self.estimator is not None:
-                mapping = MethodMapping().add(caller="fit", callee="fit")
-                router.add(estimator=self.estimator, method_mapping=mapping)
+        router.add(
+            splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
+        if self.estimator is not None and source_of(self).trains:
+            mapping = MethodMapping().add(caller="fit", callee="fit")
+            router.add(estimator=self.estimator, method_mapping=mapping)
         return router
 
     def __sklearn_clone__(self) -> Self:
-        # A plain clone would reset a fitted estimator, and a search would then retrain it.
-        twin = copy.copy(self)
-        if not isinstance(self.estimator, FrozenEstimator) and black_box.is_fitted(self.estimator):
-            twin.estimator = FrozenEstimator(self.estimator)
+        twin, estimator = copy.copy(self), self.estimator
+        twin.estimator = None
         cloned: Self = SavedEstimator.__sklearn_clone__(twin)
+        if fittedness.is_fitted(estimator):
+            # A plain clone would reset it, and a search would then retrain it.
+            frozen = isinstance(estimator, FrozenEstimator)
+            cloned.estimator = estimator if frozen else FrozenEstimator(estimator)
+        else:
+            cloned.estimator = black_box.unfitted_copy(estimator)
         return cloned
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._keep_splits()
+        return super().__getstate__()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -173,11 +209,28 @@ class DistributionRegressor(ServingRegressor, ABC):
         # The checks' threshold is for R², and D² is much lower for the same predictions.
         tags.regressor_tags.poor_score = True
         tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = tags.input_tags.string = isinstance(source_of(self), Learnt)
+        no_black_box = isinstance(source_of(self), Learnt | Precomputed)
+        tags.input_tags.sparse = tags.input_tags.string = no_black_box
         if hasattr(inner, "__sklearn_tags__") and not isinstance(inner, type):
             tags.input_tags = copy.copy(get_tags(inner).input_tags)
+            # A fitted kernel model needs all its columns, which a search would otherwise cut.
+            tags.input_tags.pairwise = False
             tags.target_tags.positive_only = get_tags(inner).target_tags.positive_only
         return tags
+
+
+def _changed(estimator: Any, nested: dict[str, Any]) -> list[str]:
+    """Return the names of the `estimator__*` parameters that differ from the model's own."""
+    own: dict[str, Any] = {}
+    for model in (estimator, black_box.thaw(estimator)):
+        params = model.get_params() if hasattr(model, "get_params") else {}
+        own |= {f"estimator__{name}": value for name, value in params.items()}
+    return [
+        name
+        for name, value in nested.items()
+        if name not in own
+        or not (value is own[name] or joblib.hash(value) == joblib.hash(own[name]))
+    ]
 
 
 def _draw_seed(random_state: Seed) -> int:

@@ -1,29 +1,33 @@
 """Sending `fit`'s weights, groups and other parameters to the black box and the splitter."""
 
-import warnings
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
-from .._features.columns import as_keys
-from .._inputs.types import Floats, Indices
+from .._inputs.warning_classes import SetupWarning, warn
+from .fit_call import FitCall
+
+# What XGBoost, LightGBM and CatBoost call a per-row offset of the prediction.
+_OFFSETS = ("base_margin", "init_score", "baseline")
 
 
-def group_codes(groups: Any, n_rows: int) -> Indices:
-    """Number the groups, whose labels may be text, dates or missing."""
-    labels = np.asarray(groups)
-    if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(
-            f"groups must have one label for each of {n_rows} rows, got {labels.shape}."
-        )
-    labels = labels.ravel()
-    keys = as_keys(labels) if labels.dtype.kind == "O" else labels
-    return np.unique(keys, return_inverse=True)[1]
+def _takes_any_keyword(estimator: Any) -> bool:
+    parameters = signature(estimator.fit).parameters.values()
+    return any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def _delegate(estimator: Any) -> Any:
+    """Return the one model to which a search or the like hands its keywords, or None."""
+    name = "regressor" if isinstance(estimator, TransformedTargetRegressor) else "estimator"
+    inner = getattr(estimator, name, None)
+    return inner if hasattr(inner, "fit") and _takes_any_keyword(estimator) else None
 
 
 def _weight_parameter(estimator: Any) -> str | None:
@@ -32,36 +36,92 @@ def _weight_parameter(estimator: Any) -> str | None:
         step, final = estimator.steps[-1]
         inner = _weight_parameter(final)
         return inner and f"{step}__{inner}"
-    if isinstance(estimator, TransformedTargetRegressor):
-        return (
-            "sample_weight"
-            if estimator.regressor is None
-            else _weight_parameter(estimator.regressor)
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if isinstance(estimator, RFECV) or not _takes_any_keyword(estimator):
+        return None
+    if (inner := _delegate(estimator)) is not None:
+        return _weight_parameter(inner)
+    # A vote or a stack gives the weights to every member.
+    members = [pair[-1] for pair in getattr(estimator, "estimators", ()) if type(pair) is tuple]
+    members.append(getattr(estimator, "final_estimator", None))
+    names = {_weight_parameter(member) for member in members if hasattr(member, "fit")}
+    return "sample_weight" if names <= {"sample_weight"} else None
+
+
+def _reads_groups(cv: Any) -> bool:
+    if not hasattr(cv, "get_n_splits"):
+        return False
+    # Only scikit-learn's own splitters can be trusted to declare it.
+    foreign = not type(cv).__module__.startswith("sklearn.")
+    return foreign or bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
+def _group_parameters(estimator: Any) -> list[str]:
+    """Return the names under which the model's `fit` takes groups without metadata routing."""
+    if isinstance(estimator, Pipeline):
+        steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
+        return [f"{name}__{inner}" for name, step in steps for inner in _group_parameters(step)]
+    inner = _delegate(estimator)
+    searches = inner is not None and _reads_groups(getattr(estimator, "cv", None))
+    own = ["groups"] if searches or has_fit_parameter(estimator, "groups") else []
+    passed = [] if inner is None else _group_parameters(inner)
+    # A search keeps `groups` for itself.
+    return own + [name for name in passed if name != "groups" or not hasattr(estimator, "cv")]
+
+
+def _given(call: FitCall) -> dict[str, Any]:
+    """Return the weights and the groups, if there are any, in the user's own types."""
+    weights = call.sample_weight
+    if weights is not None and not np.ndim(weights):
+        weights = np.full(len(call.target), weights, dtype=np.float64)
+    given = {"sample_weight": weights, "groups": call.groups}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _is_routed(estimator: Any) -> bool:
+    return get_config()["enable_metadata_routing"] and hasattr(estimator, "get_metadata_routing")
+
+
+def split_params(wrapper: Any, call: FitCall) -> dict[str, Any]:
+    """Return the parameters for the splitter's `split`."""
+    if not _is_routed(wrapper.cv):
+        return {} if call.groups is None else {"groups": call.groups}
+    offered = _given(call) | call.params
+    wanted = get_routing_for_object(wrapper.cv).consumes("split", offered)
+    return dict(process_routing(wrapper, "fit", **{k: offered[k] for k in wanted}).splitter.split)
+
+
+def fit_params(wrapper: Any, estimator: Any, call: FitCall) -> dict[str, Any]:
+    """Return the parameters for an unfitted black box's `fit`."""
+    given, name = _given(call), _weight_parameter(estimator)
+    if _is_routed(wrapper.estimator):
+        params = dict(process_routing(wrapper, "fit", **given, **call.params).estimator.fit)
+        # A part that takes weights and can be routed to has been told to go without them.
+        declined = name is not None and all(
+            _is_routed(part) for part in estimator.get_params().values() if hasattr(part, "fit")
         )
-    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):  # Any *SearchCV.
-        return _weight_parameter(estimator.estimator)
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-
-
-def route(
-    wrapper: Any, estimator: Any, weights: Floats | None, groups: Any, params: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the parameters for an unfitted black box's `fit`, and for the splitter's `split`."""
-    own = {"sample_weight": weights, "groups": groups}
-    own = {key: value for key, value in own.items() if value is not None}
-    name = _weight_parameter(estimator)
-    if weights is not None and name is None:
-        warnings.warn(
+        weighted = declined or "sample_weight" in params
+    else:
+        params, weighted = {}, name is not None
+        if name and "sample_weight" in given:
+            params[name] = given["sample_weight"]
+        if "groups" in given:
+            params |= dict.fromkeys(_group_parameters(estimator), given["groups"])
+        for_cv = split_params(wrapper, call)
+        params |= {key: value for key, value in call.params.items() if key not in for_cv}
+    if "sample_weight" in given and not weighted:
+        warn(
             f"{type(estimator).__name__} does not accept sample_weight, so the weights only shape "
             "the distribution around it. Rows of zero weight are still left out of its training.",
-            stacklevel=4,
+            SetupWarning,
         )
-    if get_config()["enable_metadata_routing"]:
-        routed = process_routing(wrapper, "fit", **own, **params)
-        split_params = dict(routed.splitter.split)
-        if wrapper.estimator is not None:
-            return dict(routed.estimator.fit), split_params
-        params = {}  # Our default black box takes the weights and nothing else.
-    else:
-        split_params = {} if groups is None else {"groups": groups}
-    return ({name: weights} | params if name and weights is not None else params), split_params
+    for key, value in params.items():
+        if key.rpartition("__")[2] in _OFFSETS and value is not None:
+            warn(
+                f"fit got {key}, a per-row offset that the estimator's predictions will leave out. "
+                "Fit the estimator yourself, and pass its predictions, with the offsets, as y_pred "
+                "to fit and to every later call.",
+                SetupWarning,
+            )
+    return params

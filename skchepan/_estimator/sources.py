@@ -1,4 +1,4 @@
-"""Where predictions come from: a black box that we train, a fitted one, or a learnt network."""
+"""Where predictions come from: a black box, trained or fitted, a learnt network, or the caller."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,62 +7,26 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from .._inputs.checks import check_enough_rows, check_target, check_weights, check_within
-from .._inputs.rows import count_rows, take_rows
+from .._inputs.rows import copy_rows, copy_table, spread_sample
 from .._inputs.schema import check_table
-from .._inputs.types import Bounds, Indices, Table
-from .._learning.sample import MEMBERS, Sample
-from . import black_box, cross_fitting, routing
+from .._inputs.warning_classes import SetupWarning, warn
+from .._learning.sample import Sample
+from . import black_box, cross_fitting, fittedness, routing, splits
+from .fit_call import FitCall
+from .predictions import NEEDS_Y_PRED
+
+_OVERFIT_ROWS = 2000
 
 
 @dataclass
-class FitCall:
-    """The arguments of `fit`."""
+class HeldOut:
+    """What a source gives `fit`."""
 
-    X: Table
-    y: Any
-    sample_weight: Any
-    groups: Any
-    params: dict[str, Any]
-
-    def check(self, bounds: Bounds) -> None:
-        """Read the target, the weights and the groups, and find the rows of positive weight."""
-        self.target = check_target(self.y, count_rows(self.X)).copy()
-        self.weights = check_weights(self.sample_weight, len(self.target))
-        self.rows = np.flatnonzero(self.weights)
-        check_enough_rows(
-            len(self.rows), "in X" if self.sample_weight is None else "of positive sample_weight"
-        )
-        self.target[self.rows] = check_within(self.target[self.rows], bounds)
-        self.codes = (
-            None if self.groups is None else routing.group_codes(self.groups, len(self.target))
-        )
-
-    def sample(self, rows: Indices, folds: Indices | None = None) -> Sample:
-        """Return some rows as φ's sample, as yet with no predictions."""
-        units = _units(rows, self.codes, folds)
-        return Sample(take_rows(self.X, rows), self.target[rows], self.weights[rows], None, units)
-
-    def refuse_params(self) -> None:
-        """Refuse parameters for an estimator that is not going to be trained."""
-        if self.params:
-            raise ValueError(
-                f"fit got {sorted(self.params)} for the estimator, but does not train a fitted "
-                "estimator or 'network' with them. Drop these parameters, or pass an unfitted "
-                "estimator."
-            )
-
-
-def _units(rows: Indices, groups: Indices | None, folds: Indices | None) -> Indices:
-    """Return the labels that φ's validation folds keep whole."""
-    if groups is not None:
-        if len(np.unique(groups[rows])) < 2:
-            raise ValueError("groups must hold at least 2 groups, so that one can be held out.")
-        return groups[rows]
-    # Validating on another fold model's errors is the best rehearsal for the refitted model.
-    if folds is not None and len(np.unique(folds[rows])) >= MEMBERS:
-        return folds[rows]
-    return rows
+    sample: Sample
+    #: The fitted black box, or None if there is none.
+    estimator: Any = None
+    #: Whether its `predict` may change the table that it is given.
+    overwrites: bool = False
 
 
 @dataclass
@@ -74,8 +38,23 @@ class Source(ABC):
     trains: ClassVar[bool] = False
 
     @abstractmethod
-    def hold_out(self, call: FitCall, seed: int) -> tuple[Any, Sample]:
-        """Return the fitted black box, or None if there is none, and φ's sample."""
+    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+        """Return φ's sample, with the black box."""
+
+    def _whole_sample(self, call: FitCall) -> Sample:
+        """Return every row, where nothing is cross-fitted and `cv` only guides the network."""
+        call.refuse_params()
+        cv, folds = self.wrapper.cv, None
+        if splits.is_splitter(cv):
+            try:
+                given = splits.given_splits(cv, call, routing.split_params(self.wrapper, call))
+                folds = splits.fold_of_rows(given, call)
+            except (IndexError, ValueError) as error:
+                warn(
+                    f"cv cannot split these rows, so the folds are shuffled: {error}", SetupWarning
+                )
+        units = splits.validation_units(call, call.rows, folds, follow=folds is not None)
+        return call.sample(call.rows, units)
 
 
 class CrossFitted(Source):
@@ -83,52 +62,81 @@ class CrossFitted(Source):
 
     trains = True
 
-    def hold_out(self, call: FitCall, seed: int) -> tuple[Any, Sample]:
-        wrapper, X, y, estimator = self.wrapper, call.X, call.target, self.wrapper.estimator
+    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+        wrapper, estimator = self.wrapper, self.wrapper.estimator
         if estimator is None:
             estimator = HistGradientBoostingRegressor(random_state=seed)
         black_box.check_regressor(estimator)
-        given = None if call.sample_weight is None else call.weights
-        params, split_params = routing.route(wrapper, estimator, given, call.groups, call.params)
-        splits = cross_fitting.make_splits(
-            wrapper.cv, X, y, call.rows, call.codes, split_params, seed
-        )
-        refitted, predictions, folds = cross_fitting.cross_fit(
-            estimator, X, y, call.rows, splits, params, wrapper.n_jobs
-        )
+        if call.prediction is not None:
+            raise ValueError(
+                "fit got y_pred, but the estimator is unfitted, and makes its own predictions by "
+                "cross-fitting. Pass the fitted model, or estimator='precomputed', or drop y_pred."
+            )
+        black_box.check_trainable(estimator, call.X)
+        params = routing.fit_params(wrapper, estimator, call)
+        pairs = splits.make_splits(wrapper.cv, call, routing.split_params(wrapper, call), seed)
+        folds = splits.fold_of_rows(pairs, call)
         rows = np.flatnonzero(folds >= 0)
-        sample = call.sample(rows, folds)
-        sample.prediction = predictions[rows]
+        units = splits.validation_units(call, rows, folds, splits.is_splitter(wrapper.cv))
+        refitted, held_out = cross_fitting.cross_fit(estimator, call, pairs, params, wrapper.n_jobs)
+
+        sample, some = call.sample(rows, units), rows[spread_sample(len(rows), _OVERFIT_ROWS)]
+        own, overwrites = black_box.predict_and_watch(refitted, copy_rows(call.X, some))
+        sample.prediction = held_out[rows]
         sample.pessimism = cross_fitting.pessimism(
-            refitted, sample.X, sample.y, predictions[rows], len(splits)
+            call.target[some], own, held_out[some], len(pairs)
         )
-        return refitted, sample
+        return HeldOut(sample, refitted, overwrites)
 
 
 class Fitted(Source):
     """A black box that is used as it is."""
 
-    def hold_out(self, call: FitCall, seed: int) -> tuple[Any, Sample]:
+    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
         black_box.check_regressor(self.wrapper.estimator)
-        call.refuse_params()
-        estimator, sample = black_box.thaw(self.wrapper.estimator), call.sample(call.rows)
-        sample.prediction = black_box.predict(estimator, sample.X).astype(np.float64)
-        return estimator, sample
+        estimator, sample = black_box.thaw(self.wrapper.estimator), self._whole_sample(call)
+        if sample.prediction is not None:
+            # It is not called, so nothing shows that it leaves its input alone.
+            return HeldOut(sample, estimator, overwrites=True)
+        given = copy_table(sample.X)
+        if hasattr(given, "columns") and not black_box.works_in_place(estimator):
+            # A black box is promised the very frame, so the network takes the copy.
+            given, sample.X = sample.X, given
+        with black_box.used_as_it_is(self.wrapper.estimator):
+            prediction, overwrites = black_box.predict_and_watch(estimator, given)
+        sample.prediction = prediction.astype(np.float64)
+        return HeldOut(sample, estimator, overwrites)
+
+
+class Precomputed(Source):
+    """No black box: every call brings its predictions."""
+
+    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+        if call.prediction is None:
+            raise ValueError(NEEDS_Y_PRED)
+        return HeldOut(self._whole_sample(call))
 
 
 class Learnt(Source):
     """No black box: a second network learns the prediction."""
 
-    def hold_out(self, call: FitCall, seed: int) -> tuple[Any, Sample]:
-        call.refuse_params()
+    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+        if call.prediction is not None:
+            raise ValueError(
+                "fit got y_pred, but estimator='network' learns its own predictions. "
+                "Use estimator='precomputed', or drop y_pred."
+            )
         if self.wrapper.feature_transformer is None:
             check_table(call.X)
-        return None, call.sample(call.rows)
+        return HeldOut(self._whole_sample(call))
+
+
+_NAMED: dict[str, type[Source]] = {"network": Learnt, "precomputed": Precomputed}
 
 
 def source_of(wrapper: Any) -> Source:
     """Return the source that a regressor's `estimator` parameter names."""
     estimator = wrapper.estimator
-    if isinstance(estimator, str) and estimator == "network":
-        return Learnt(wrapper)
-    return (Fitted if black_box.is_fitted(black_box.thaw(estimator)) else CrossFitted)(wrapper)
+    if isinstance(estimator, str) and estimator in _NAMED:
+        return _NAMED[estimator](wrapper)
+    return (Fitted if fittedness.is_fitted(estimator) else CrossFitted)(wrapper)

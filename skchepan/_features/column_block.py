@@ -7,9 +7,10 @@ import numpy as np
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
-from . import columns, screening
+from . import columns, meaning, screening
 from .block import Block, Lesson, Rows
 from .encodings import encode_category, encode_number, fit_category, fit_number
+from .meaning import Column
 
 
 @saved_as("columns", "encoded")
@@ -17,48 +18,73 @@ from .encodings import encode_category, encode_number, fit_category, fit_number
 class ColumnBlock(Block):
     """The encodings of the columns in use."""
 
-    #: One {"position", "kind", "parts"} for each column, where "parts" lists its encodings.
-    encoded: list[dict[str, Any]]
+    #: One {"position", "kind", "parts", "meaning"} for each column, where "parts" lists its
+    #: encodings. Those saved in format 1 have no "meaning", and are read as they were then.
+    encoded: list[Column]
 
     @classmethod
     def fit(cls, rows: Rows, lesson: Lesson) -> tuple[Block, list[Floats]]:
-        table, signals, weights, folds = rows.table, lesson.signals, lesson.weights, lesson.folds
-        kinds, block, features = columns.column_kinds(table), cls([]), []
-        for j in screening.choose_columns(table, kinds, lesson):
-            (values,) = columns.get_columns(table, [j])
-            column: dict[str, Any] = {"position": j, "kind": kinds[j]}
-            if kinds[j] == columns.CATEGORY:
-                keys = columns.as_keys(values)
-                encoding, training = fit_category(keys, signals[:, :2], weights, folds)
-                column["parts"], added = [encoding], list(training.T)
-            else:
-                values = np.ascontiguousarray(values)
-                column["parts"] = [
-                    fit_number(x) for x in columns.as_numbers(values, column["kind"])
-                ]
-                added = _encode_column(column, values)
-            if added:
+        kinds, block, features = columns.column_kinds(rows.table), cls([]), []
+        for j in screening.choose_columns(rows.table, kinds, lesson):
+            column: Column = {"position": j, "kind": kinds[j]}
+            fit = _fit_categories if kinds[j] == columns.CATEGORY else _fit_numbers
+            if added := fit(rows, lesson, column, columns.get_columns(rows.table, [j])[0]):
                 block.encoded.append(column)
                 features += [feature.astype(np.float32) for feature in added]
         return block, features
 
     def encode(self, rows: Rows) -> list[Floats]:
         table, features = rows.table, []
-        raw = columns.get_columns(table, [column["position"] for column in self.encoded])
+        numeric = all(column["kind"] == columns.NUMBER for column in self.encoded)
+        get = columns.get_number_columns if numeric else columns.get_columns
+        raw = get(table, [column["position"] for column in self.encoded])
         for column, values in zip(self.encoded, raw, strict=True):
+            encode = _encode_categories if column["kind"] == columns.CATEGORY else _encode_numbers
             try:
-                features += _encode_column(column, values)
+                features += encode(table, column, values)
             except (TypeError, ValueError) as error:
-                name = getattr(table, "columns", range(table.shape[1]))[column["position"]]
-                raise ValueError(
-                    f"Column {name!r} of X held a {column['kind']} in fit, and cannot be read as "
-                    f"one now ({error}). Give it the type it had in fit."
-                ) from error
+                raise meaning.unreadable(table, column, error) from error
         return features
 
 
-def _encode_column(column: dict[str, Any], values: Any) -> list[Floats]:
-    if column["kind"] == columns.CATEGORY:
-        return encode_category(column["parts"][0], columns.as_keys(values))
-    parts = zip(column["parts"], columns.as_numbers(values, column["kind"]), strict=True)
-    return [feature for encoding, numbers in parts for feature in encode_number(encoding, numbers)]
+def _fit_categories(rows: Rows, lesson: Lesson, column: Column, values: Any) -> list[Floats]:
+    values = columns.exact_categories(rows.table, column["position"], values)
+    keys = columns.as_keys(values)
+    encoding, training = fit_category(keys, lesson.signals[:, :2], lesson.weights, lesson.folds)
+    column["parts"] = [encoding]
+    if encoding:
+        column["meaning"] = meaning.of_categories(values, np.isin(keys, encoding["levels"]))
+    return list(training.T)
+
+
+def _fit_numbers(rows: Rows, lesson: Lesson, column: Column, values: Any) -> list[Floats]:
+    numbers = columns.as_numbers(np.ascontiguousarray(values), column["kind"])
+    if meaning.is_target(numbers[0], lesson.y, rows.prediction):
+        meaning.warn_of_target(columns.column_name(rows.table, column["position"]))
+        return []
+    column["parts"] = [fit_number(part) for part in numbers]
+    column["meaning"] = meaning.of_numbers(rows.table, column, values)
+    return _features(column, numbers)
+
+
+def _encode_categories(table: Any, column: Column, values: Any) -> list[Floats]:
+    if "meaning" in column:
+        values = columns.exact_categories(table, column["position"], values)
+        keys = columns.as_keys(values)
+        meaning.check_categories(table, column, values, keys)
+    else:
+        keys = columns.as_keys(values, flags_as_numbers=False)
+    return encode_category(column["parts"][0], keys)
+
+
+def _encode_numbers(table: Any, column: Column, values: Any) -> list[Floats]:
+    if "meaning" in column:
+        meaning.check_numbers(table, column, values)
+    numbers = columns.as_numbers(values, column["kind"])
+    meaning.check_gaps(table, column, numbers[0])
+    return _features(column, numbers)
+
+
+def _features(column: Column, numbers: list[Floats]) -> list[Floats]:
+    parts = zip(column["parts"], numbers, strict=True)
+    return [feature for encoding, part in parts for feature in encode_number(encoding, part)]

@@ -15,15 +15,25 @@ from scipy import sparse
 from .._inputs.types import Floats, Table
 
 NUMBER, TIME, CATEGORY = "number", "time", "category"
+#: The key of a missing category.
+GAP = 0
 _DAY = 86_400.0
 _CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
-_NUMBER_TYPES = (Real, Decimal, np.bool_, datetime.timedelta)
+_DURATION_TYPES = (datetime.timedelta, datetime.time, np.timedelta64)
+_NUMBER_TYPES = (Real, Decimal, np.bool_, *_DURATION_TYPES)
+_FLAGS = {"True": "1", "False": "0"}
+_SMALL_FRAME_CELLS = 20_000
 
 
 def readable(X: Table) -> Any:
     """Return X as a narwhals frame, a CSR array or a 2-d array, with no columns if it has none."""
     if sparse.issparse(X):
-        return sparse.csr_array(X)
+        table = sparse.csr_array(X)
+        if not table.has_canonical_format:
+            # scipy would sort it on first use, in buffers that are still the user's.
+            table = table.copy()
+            table.sum_duplicates()
+        return table
     if not isinstance(X, np.ndarray):
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
@@ -35,14 +45,60 @@ def readable(X: Table) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
+def every_cell(X: Table) -> Any:
+    """Return X as a `readable` table, with a column for each pixel if it is a stack of images."""
+    return readable(X.reshape(len(X), -1) if isinstance(X, np.ndarray) and X.ndim > 2 else X)
+
+
+def column_name(table: Any, position: int) -> Any:
+    """Return the label of a column, or else its position."""
+    return table.columns[position] if isinstance(table, nw.DataFrame) else position
+
+
 def get_columns(table: Any, positions: Sequence[int]) -> list[NDArray[Any]]:
     """Return some columns of a `readable` table."""
     if isinstance(table, nw.DataFrame):
         names = table.columns
-        return [table.get_column(names[j]).to_numpy() for j in positions]
+        return [_frame_column(table, names[j]) for j in positions]
     if sparse.issparse(table):
         return list(table[:, list(positions)].T.toarray())
     return [table[:, j] for j in positions]
+
+
+def _frame_column(frame: Any, name: Any) -> NDArray[Any]:
+    if frame.implementation.is_pandas():
+        native = frame.to_native()[name]
+        if isinstance(native.dtype, np.dtype):
+            return np.asarray(native.values)
+    series = frame.get_column(name)
+    if frame.implementation.is_polars() and series.dtype in (nw.Int128, nw.UInt128):
+        return _objects(series.to_list())  # numpy has no such integers.
+    values: NDArray[Any] = series.to_numpy()
+    return values
+
+
+def _objects(items: list[Any]) -> NDArray[Any]:
+    return np.fromiter(items, object, len(items))
+
+
+def get_number_columns(table: Any, positions: Sequence[int]) -> list[NDArray[Any]]:
+    """Return columns that are to be read as numbers, in one call where that is quicker."""
+    if isinstance(table, nw.DataFrame) and table.implementation.is_pandas():
+        frame = table.to_native()
+        if frame.size <= _SMALL_FRAME_CELLS and (whole := frame.to_numpy()).dtype.kind in "biuf":
+            table = whole
+    return get_columns(table, positions)
+
+
+def exact_categories(table: Any, position: int, values: NDArray[Any]) -> NDArray[Any]:
+    """Return a column again if a gap turned its ids into floats, which round past 2**53."""
+    if (
+        isinstance(table, nw.DataFrame)
+        and values.dtype.kind == "f"
+        and (abs(values) >= 2**53).any()
+    ):
+        return _objects(table.get_column(table.columns[position]).to_list())
+    return values
 
 
 def column_kinds(table: Any) -> list[str | None]:
@@ -64,29 +120,70 @@ def _kind(values: NDArray[Any]) -> str | None:
     if values.dtype.kind != "O":
         return TIME if values.dtype.kind == "M" else CATEGORY
     try:
-        present = [value for value in set(values) if not _is_missing(value)]
+        present = [value for value in set(values) if not is_missing(value)]
     except TypeError:  # Lists and dicts are not hashable, and are not categories either.
         return None
     if all(isinstance(value, _NUMBER_TYPES) for value in present):
         return NUMBER
-    if all(isinstance(value, datetime.date | np.datetime64) for value in present):
+    if all(isinstance(v, datetime.date | np.datetime64) or _is_period(v) for v in present):
         return TIME
     return CATEGORY
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
+    """Tell whether one cell is a gap, in any library's spelling."""
     return not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "<NA>", "NaT")
 
 
+def first_present(values: NDArray[Any]) -> Any:
+    """Return the first cell that is not a gap, or None."""
+    return next((value for value in values if not is_missing(value)), None)
+
+
+def holds_durations(values: NDArray[Any]) -> bool:
+    """Tell whether a column holds durations or times of day, which are read in seconds."""
+    kind = values.dtype.kind
+    return kind == "m" or (kind == "O" and isinstance(first_present(values), _DURATION_TYPES))
+
+
+def time_zone(table: Any, position: int, values: NDArray[Any]) -> str | None:
+    """Return the name of the zone of a column of times, or None if they have none."""
+    if values.dtype.kind == "M":
+        if not isinstance(table, nw.DataFrame):
+            return None
+        return getattr(table.get_column(table.columns[position]).dtype, "time_zone", None)
+    zone = getattr(_parsed(first_present(values)), "tzinfo", None)
+    return None if zone is None else str(zone)
+
+
+def _is_period(value: Any) -> bool:
+    return hasattr(value, "to_timestamp")
+
+
 def _number(value: Any) -> float:
-    if _is_missing(value):
+    if is_missing(value):
         return np.nan
-    return value.total_seconds() if isinstance(value, datetime.timedelta) else float(value)
+    if not isinstance(value, _DURATION_TYPES):
+        return float(value)
+    if isinstance(value, datetime.time):
+        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    return float(value / np.timedelta64(1, "s"))
+
+
+def _parsed(value: Any) -> Any:
+    """Return text as a datetime where Python can read it, since numpy drops its offset."""
+    try:
+        return datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _instant(value: Any) -> np.datetime64:
-    if _is_missing(value):
+    if is_missing(value):
         return np.datetime64("NaT", "us")
+    value = value.to_timestamp() if _is_period(value) else _parsed(value)
     if getattr(value, "tzinfo", None):
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     return np.datetime64(value, "us")
@@ -108,18 +205,27 @@ def as_numbers(values: NDArray[Any], kind: str) -> list[Floats]:
     ]
 
 
-def _key(value: Any) -> int:
-    if _is_missing(value):
-        return 0
+def _key(value: Any, flags_as_numbers: bool) -> int:
+    if is_missing(value):
+        return GAP
     # One gap turns a column of integer codes into floats, which must name the same categories.
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    digest = blake2b(str(value).encode(errors="replace"), digest_size=8).digest()
+    text = _FLAGS.get(str(value), str(value)) if flags_as_numbers else str(value)
+    digest = blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
-def as_keys(values: NDArray[Any]) -> NDArray[np.int64]:
+def as_keys(values: NDArray[Any], flags_as_numbers: bool = True) -> NDArray[np.int64]:
     """Return a stable 64-bit hash of each category, so that a model need not store the text."""
     items = (values.astype("datetime64[us]") if values.dtype.kind == "M" else values).tolist()
-    keys = {item: _key(item) for item in set(items)}
+    keys = {item: _key(item, flags_as_numbers) for item in set(items)}
     return np.fromiter(map(keys.__getitem__, items), np.int64, len(items))
+
+
+def read_column(table: Any, position: int, kind: str) -> NDArray[Any]:
+    """Return one value for each cell of a column: its category's key, or its number."""
+    (values,) = get_columns(table, [position])
+    if kind == CATEGORY:
+        return as_keys(exact_categories(table, position, values))
+    return as_numbers(values, kind)[0]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
-from .types import UNBOUNDED, Bounds, Floats
+from .rows import count_rows
+from .types import UNBOUNDED, Bounds, Floats, Table
 
 MAX_DEGREE = 128
 MIN_ROWS = 10
@@ -15,7 +16,12 @@ MIN_ROWS = 10
 
 def as_floats(values: Any, name: str) -> Floats:
     """Convert to float64, naming the argument if that fails. Masked entries become NaN."""
-    array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    try:
+        array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} is ragged: its entries differ in length. Pass a flat list of numbers."
+        ) from error
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
     if array.dtype.kind in "mM":
@@ -74,8 +80,30 @@ def check_target(y: Any, n_rows: int | None = None) -> Floats:
     return target
 
 
+def check_predictions(y_pred: Any, X: Table) -> Floats:
+    """Return a copy of the caller's predictions, one finite number for each row of X."""
+    prediction, n_rows = as_floats(y_pred, "y_pred"), count_rows(X)
+    if prediction.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"y_pred must hold one prediction for each of the {n_rows} rows of X, got shape "
+            f"{prediction.shape}."
+        )
+    if hasattr(y_pred, "iloc") and hasattr(X, "iloc") and not y_pred.index.equals(X.index):
+        raise ValueError(
+            "The index of y_pred differs from that of X. Align them with y_pred.loc[X.index], or "
+            "pass y_pred.to_numpy() if they already match by position."
+        )
+    wrong = np.flatnonzero(~np.isfinite(prediction))
+    if len(wrong):
+        raise ValueError(
+            f"y_pred contains NaN or infinity in {len(wrong)} row(s), first at position "
+            f"{wrong[0]}. Drop those rows."
+        )
+    return prediction.flatten()
+
+
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    """Return one weight per row, as given."""
+    """Return one weight per row, rescaled only if sums of them could overflow or vanish."""
     weights = as_floats(1.0 if sample_weight is None else sample_weight, "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -85,6 +113,8 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
         raise ValueError("sample_weight must be finite and not negative. Use 0 to ignore a row.")
     if n_rows and not weights.any():
         raise ValueError("sample_weight is zero on every row. Give some rows a positive weight.")
+    if n_rows and not 1e-30 < weights.max() < 1e30:
+        return np.where(weights > 0, np.maximum(weights / weights.max(), 1e-100), 0)
     return weights
 
 

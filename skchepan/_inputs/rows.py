@@ -1,6 +1,8 @@
 """Counting, choosing and batching the rows of any kind of table."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Mapping
+from numbers import Integral
 
 import numpy as np
 from sklearn.utils import _safe_indexing, indexable
@@ -9,15 +11,38 @@ from .types import Indices, Table
 
 
 def count_rows(X: Table) -> int:
-    """Return the number of rows."""
-    if hasattr(X, "shape"):
-        return int(X.shape[0])
-    return len(X) if hasattr(X, "__len__") else len(np.asarray(X))
+    """Return the number of rows, or refuse what has none to count."""
+    shape: tuple[object, ...] = getattr(X, "shape", ())
+    if len(shape) and isinstance(shape[0], Integral):
+        return int(shape[0])
+    if isinstance(X, Mapping):
+        cure = "Pass pandas.DataFrame(X) for a dict of columns, or DataFrame([X]) for one row"
+    elif hasattr(X, "collect") or hasattr(X, "compute"):
+        cure = f"It is lazy: pass X.{'collect' if hasattr(X, 'collect') else 'compute'}()"
+    elif not isinstance(X, str) and hasattr(X, "__len__") and not hasattr(X, "shape"):
+        return len(X)
+    elif np.asarray(X).ndim:
+        return len(np.asarray(X))
+    else:
+        cure = "Pass an array, a frame, a sparse matrix or a list of rows"
+    raise TypeError(f"X must be a table of rows in memory, got {type(X).__name__}. {cure}.")
 
 
 def take_rows(X: Table, rows: Indices) -> Table:
     """Return the given sorted, distinct rows by position: X itself when that is all of them."""
     return X if len(rows) == count_rows(X) else _safe_indexing(indexable(X)[0], rows)
+
+
+def copy_table(X: Table) -> Table:
+    """Return a table of the same type that its reader is free to overwrite."""
+    return copy.deepcopy(X)
+
+
+def copy_rows(X: Table, rows: Indices) -> Table:
+    """Return the given sorted, distinct rows, sharing nothing that can change with X."""
+    taken = take_rows(X, rows)
+    # Indexing copies an array or a frame, but not the rows of a list.
+    return copy_table(taken) if taken is X or isinstance(taken, list) else taken
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:

@@ -22,6 +22,7 @@ def _with_text_labels(X: Table) -> Table:
 
 def describe(X: Table) -> dict[str, Any]:
     """Return the fitted attributes that describe X: its width and names, where it has them."""
+    count_rows(X)  # This refuses what is no table, in plainer words.
     blank = BaseEstimator()
     validate_data(blank, _with_text_labels(X), skip_check_array=True)
     attributes = vars(blank)
@@ -30,6 +31,14 @@ def describe(X: Table) -> dict[str, Any]:
     if hasattr(X, "columns") and "feature_names_in_" not in attributes:
         attributes["_labels"] = [str(label) for label in X.columns]
     return attributes
+
+
+def _plainly_matches(estimator: Any, X: Table) -> bool:
+    """Recognise the usual cases, in a small part of the time that scikit-learn's check takes."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if isinstance(X, np.ndarray):
+        return names is None and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+    return names is not None and hasattr(X, "iloc") and X.columns.tolist() == names.tolist()
 
 
 def check_columns(estimator: Any, X: Table) -> None:
@@ -41,6 +50,8 @@ def check_columns(estimator: Any, X: Table) -> None:
         )
     if not count_rows(X):
         raise ValueError("X has no rows. Pass at least one.")
+    if _plainly_matches(estimator, X):
+        return
     try:
         validate_data(estimator, _with_text_labels(X), skip_check_array=True, reset=False)
     except ValueError as error:

@@ -1,16 +1,23 @@
 """The device, and the global state of torch while we train."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
+_LOCK = threading.Lock()
+# The caller's thread count and default dtype, once for each fit that is training now.
+_BORROWED: list[tuple[int, torch.dtype]] = []
+
 
 def check_device(name: Any) -> torch.device:
     """Return a device that can really be used."""
     try:
-        torch.zeros(1, device=name).cpu()
+        # A thread takes its thread count on first touching torch, perhaps during another's fit.
+        with training_state():
+            torch.zeros(1, device=name).cpu()
     except Exception as error:  # torch raises a different type for each kind of missing back end.
         raise ValueError(
             f"device={name!r} is not available ({str(error).splitlines()[0]}). "
@@ -24,12 +31,20 @@ def training_state() -> Iterator[None]:
     """Enable gradients in float32 on one thread, and restore the caller's state afterwards.
 
     Matrices this small gain little from threads, lose badly when cores are shared, and would
-    round differently with each thread count.
+    round differently with each thread count. Fits that overlap restore what the first one found.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    with _LOCK:
+        found = torch.get_num_threads(), torch.get_default_dtype()
+        _BORROWED.append(_BORROWED[0] if _BORROWED else found)
+        torch.set_num_threads(1)
+        torch.set_default_dtype(torch.float32)
     try:
         with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
             yield
     finally:
-        torch.set_num_threads(threads)
+        with _LOCK:
+            threads, dtype = _BORROWED.pop()
+            # The thread count belongs to each thread, and the dtype to the whole process.
+            torch.set_num_threads(threads)
+            if not _BORROWED:
+                torch.set_default_dtype(dtype)

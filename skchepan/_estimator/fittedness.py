@@ -1,0 +1,83 @@
+"""Telling a fitted model from one that is yet to be trained."""
+
+from collections.abc import Sized
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+
+def can_predict(estimator: Any) -> bool:
+    """Tell whether the argument is a model that predicts, or will once it is fitted."""
+    if isinstance(estimator, Pipeline):
+        return can_predict(estimator.steps[-1][1])
+    if isinstance(estimator, FrozenEstimator):
+        return can_predict(estimator.estimator)
+    # A stack hides its `predict` until it is fitted, so the class is asked too.
+    return not isinstance(estimator, type) and any(
+        hasattr(owner, "predict") for owner in (estimator, type(estimator))
+    )
+
+
+def is_trainable(estimator: Any) -> bool:
+    """Tell whether the model follows scikit-learn's protocol for being copied and fitted."""
+    return hasattr(estimator, "fit") and hasattr(estimator, "get_params")
+
+
+def is_fitted(estimator: Any) -> bool:
+    """Tell whether the argument is a model to be used as it is."""
+    return can_predict(estimator) and (not is_trainable(estimator) or _has_learnt(estimator))
+
+
+def holds_fitted_parts(estimator: Any) -> bool:
+    """Tell whether any parameter, at any depth, is a fitted model that cloning would reset."""
+    return any(
+        is_trainable(part) and not isinstance(part, type | FrozenEstimator) and _has_learnt(part)
+        for name, part in estimator.get_params().items()
+        if not name.endswith("__estimator")
+    )
+
+
+def _has_learnt(estimator: Any) -> bool:
+    # Not `check_is_fitted`, which passes a Gaussian process because it can predict from its prior.
+    if isinstance(estimator, FrozenEstimator):
+        return True
+    if isinstance(estimator, Pipeline):
+        last = estimator.steps[-1][1]
+        return _has_learnt(last) if is_trainable(last) else hasattr(last, "predict")
+    for question in ("__sklearn_is_fitted__", "is_fitted"):  # The second is CatBoost's.
+        if callable(answer := getattr(estimator, question, None)):
+            return bool(answer())
+    state = getattr(estimator, "__dict__", {})
+    blank = _blank_state(estimator)
+    if blank is None:
+        return any(name.endswith("_") and not name.startswith("__") for name in state)
+    return any(
+        _has_grown(value, blank.get(name))
+        for name, value in state.items()
+        # scikit-learn keeps settings in these, such as those of `set_fit_request`.
+        if not name.startswith(("__", "_skl", "_metadata_request"))
+    )
+
+
+def _blank_state(estimator: Any) -> dict[str, Any] | None:
+    """Return the attributes of a new model like this one, or None to go by their names alone."""
+    if getattr(estimator.fit, "__module__", "").startswith("sklearn."):
+        return None
+    try:
+        return vars(type(estimator)(**estimator.get_params(deep=False)))
+    except Exception:  # A constructor that breaks the protocol may raise anything.
+        return None
+
+
+def _has_grown(value: Any, blank: Any) -> bool:
+    """Tell whether an attribute holds more than it does in a new model."""
+    if value is blank or value is None:
+        return False
+    if blank is None:
+        return True
+    if is_trainable(value) and is_trainable(blank):
+        return _has_learnt(value) and not _has_learnt(blank)
+    if isinstance(blank, list | dict | set):
+        return not blank and isinstance(value, Sized) and len(value) > 0
+    return blank is False and value is True

@@ -1,0 +1,111 @@
+"""The range, or the categories, that `fit` saw in every column of X."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._inputs.parts import saved_as
+from .._inputs.types import Floats, Indices, Table
+from . import columns, meaning
+
+# Past this many categories, a Bloom filter of the same size stands in for their list.
+_LISTED = 4096
+
+
+@saved_as("familiar", "positions", "ends", "gappy", "others")
+@dataclass
+class Familiar:
+    """What each column held. One that is named nowhere here held only zeros."""
+
+    #: Columns of numbers or times, with their least and greatest values in two rows.
+    positions: Indices
+    ends: Floats
+    #: Those among them that had gaps.
+    gappy: Indices
+    #: A {"position", "kind", ...} for each column that is not of plain numbers.
+    others: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, X: Table) -> "Familiar":
+        """Survey the rows of `fit`."""
+        table, others = columns.every_cell(X), []
+        ends, gaps = np.zeros((2, table.shape[1])), np.zeros(table.shape[1], bool)
+        if sparse.issparse(table):
+            ends[:] = [end(axis=0).toarray().ravel() for end in (table.nanmin, table.nanmax)]
+            gaps[table.indices[np.isnan(table.data)]] = True
+        else:
+            for j, kind in enumerate(columns.column_kinds(table)):
+                column: dict[str, Any] = {"position": j, "kind": kind}
+                if kind == columns.CATEGORY:
+                    column |= _remembered(np.unique(columns.read_column(table, j, kind)))
+                elif kind is not None:
+                    (values,) = columns.get_columns(table, [j])
+                    numbers = columns.as_numbers(values, kind)[0]
+                    ends[:, j] = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+                    gaps[j] = np.isnan(numbers).any()
+                    column["meaning"] = meaning.of_numbers(table, column, values)
+                if kind != columns.NUMBER or column["meaning"]["durations"]:
+                    others.append(column)
+        positions = np.flatnonzero(ends.any(axis=0))
+        return cls(positions, ends[:, positions], np.flatnonzero(gaps), others)
+
+    def outside(self, X: Table) -> Any:
+        """Return true for each cell that holds something new. It is sparse if X is."""
+        table = columns.every_cell(X)
+        ends, gaps = np.zeros((2, table.shape[1])), np.zeros(table.shape[1], bool)
+        ends[:, self.positions], gaps[self.gappy] = self.ends, True
+        low, high = ends
+
+        def beyond(numbers: Floats, j: Any) -> NDArray[np.bool_]:
+            within = (low[j] <= numbers) & (numbers <= high[j])
+            return ~(within | (np.isnan(numbers) & gaps[j]))
+
+        if sparse.issparse(table):
+            return _sparse_outside(table, beyond)
+        others = {column["position"]: column for column in self.others}
+        result = np.zeros(table.shape, bool)
+        for j in range(table.shape[1]):
+            plain = {"position": j, "kind": columns.NUMBER, "meaning": {"durations": False}}
+            column = others.get(j, plain)
+            if column["kind"] == columns.CATEGORY:
+                result[:, j] = ~_recalled(column, columns.read_column(table, j, columns.CATEGORY))
+            elif column["kind"] is not None:
+                (values,) = columns.get_columns(table, [j])
+                try:
+                    meaning.check_numbers(table, column, values)
+                    result[:, j] = beyond(columns.as_numbers(values, column["kind"])[0], j)
+                except (TypeError, ValueError) as error:
+                    raise meaning.unreadable(table, column, error) from error
+        return result
+
+
+def _sparse_outside(table: Any, beyond: Any) -> Any:
+    cells = table.tocoo()
+    wrong = beyond(cells.data, cells.col) & (cells.data != 0)
+    # Only in a column that never held a zero can an empty cell be new.
+    full = np.flatnonzero(beyond(np.zeros(table.shape[1]), slice(None)))
+    rows, among_full = np.nonzero(table[:, full].toarray() == 0)
+    places = np.append(cells.row[wrong], rows), np.append(cells.col[wrong], full[among_full])
+    return sparse.csr_array((np.ones(len(places[0]), bool), places), shape=table.shape)
+
+
+def _halves(keys: NDArray[np.int64]) -> NDArray[np.uint32]:
+    return np.array([keys >> 32, keys]).astype(np.uint32)
+
+
+def _remembered(keys: NDArray[np.int64]) -> dict[str, Any]:
+    if len(keys) <= _LISTED:
+        return {"listed": _halves(keys)[0].copy()}
+    bits = np.zeros(32 * _LISTED, bool)
+    bits[_halves(keys) % len(bits)] = True
+    return {"filter": np.packbits(bits)}
+
+
+def _recalled(column: dict[str, Any], keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    if "listed" in column:
+        return np.isin(_halves(keys)[0], column["listed"])
+    bits = np.unpackbits(column["filter"])
+    return np.asarray(bits[_halves(keys) % len(bits)].all(axis=0))
