@@ -43,7 +43,8 @@ def _one_count_stands_out(counts: Indices) -> bool:
     k = np.arange(2, len(roots) - 1)
     # The root of a count has a standard error of 1/2.
     least, below, above = np.maximum(roots[k] - 1.5, 0), roots[k - 1] + 1, roots[k + 1] + 1
-    return bool((k * least**4 > 1.5 * (k + 1) * (below * above) ** 2).any())
+    many = k * roots[k] ** 2 > _HARMLESS_SHARE / 2 * counts.sum()
+    return bool((many & (k * least**4 > 1.5 * (k + 1) * (below * above) ** 2)).any())
 
 
 def _twins_agree(cells: Hashes, y: Floats, counts: Indices) -> bool:

@@ -73,7 +73,7 @@ def _group_parameters(estimator: Any) -> list[str]:
 def _given(call: FitCall) -> dict[str, Any]:
     """Return the weights and the groups, if there are any, in the user's own types."""
     weights = call.sample_weight
-    if weights is not None and not np.ndim(weights):
+    if weights is not None and not np.asarray(weights).ndim:
         weights = np.full(len(call.target), weights, dtype=np.float64)
     given = {"sample_weight": weights, "groups": call.groups}
     return {name: value for name, value in given.items() if value is not None}

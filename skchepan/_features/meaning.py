@@ -113,7 +113,7 @@ def check_categories(
     if (
         (meaning["words"] and isinstance(example, Real))
         or (distinct >= 3 and meaning["rare"] ** distinct < 1e-6)
-        or (len(judged) >= _BATCH and meaning["rare"] < 0.05)
+        or (len(judged) >= _BATCH and meaning["rare"] ** min(distinct, 2) < 0.05)
     ):
         _warn(
             table,
