@@ -1,5 +1,6 @@
 """What a fitted regressor can be asked."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._inputs.frames import INTERVAL_LABELS, labelled
 from .._inputs.rows import count_rows
 from .._inputs.types import Floats, Table
 from .._recalibration.conformal import Conformal
+from .._recalibration.drift import follow
 from .._recalibration.intervals import (
     check_side,
     conformal_intervals,
@@ -82,7 +84,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Float64 quantiles, in the order given.
         """
         levels, point = check_levels(taus), point_predictions(self, X, y_pred)
-        quantiles = self._model.quantiles(X, point, levels)
+        quantiles = self._model.quantiles(X, point, levels, self._recalibration.adjust)
         return labelled(quantiles, levels, X) if as_frame else quantiles
 
     def predict_interval(
@@ -121,13 +123,14 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             Lower and upper ends.
         """
         coverage, point = check_coverage(coverage), point_predictions(self, X, y_pred)
-        side, model, conformal = check_side(side), self._model, self._recalibration.conformal
+        side, model, state = check_side(side), self._model, self._recalibration
+        conformal, adjust = state.conformal, state.adjust
         labels = labels_to_serve(conformal.strata if conformal else None, strata, X)
         if conformal is None:
-            intervals = plain_intervals(model, X, point, None, coverage, side)
+            intervals = plain_intervals(model, X, point, adjust, coverage, side)
         else:
             steps = conformal.steps(coverage, side, labels)
-            intervals = conformal_intervals(model, X, point, None, conformal.limits, steps, side)
+            intervals = conformal_intervals(model, X, point, adjust, conformal.limits, steps, side)
         return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
 
     def predict_distribution(
@@ -149,7 +152,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             The n distributions.
         """
         point = point_predictions(self, X, y_pred)
-        return QuantileDistribution._of(self._model.distribution(X, point))
+        curves = self._model.distribution(X, point, self._recalibration.adjust)
+        return QuantileDistribution._of(curves)
 
     def conformalize(
         self,
@@ -163,7 +167,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
         For new rows exchangeable with these, an interval then holds its target with at least
         the stated probability, however wrong the model is. No other method changes. Each call
-        replaces the last, and ``fit`` clears it.
+        replaces the last, and builds on any :meth:`update`. ``fit`` and ``update`` clear it.
 
         Parameters
         ----------
@@ -188,12 +192,49 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         point, model = point_predictions(self, X_cal, y_pred), self._model
         y = check_within(y, model.family.bounds)
         labels = None if strata is None else read_labels(strata, X_cal)
-        limits = NestedLimits(least_growth=1e-3 * model.scale)
-        scores = conformal_scores(model, X_cal, point, None, limits, y)
+        limits, state = NestedLimits(least_growth=1e-3 * model.scale), self._recalibration
+        scores = conformal_scores(model, X_cal, point, state.adjust, limits, y)
         conformal = Conformal.of(limits, scores, labels, column_name(strata))
         median_coverage = float(np.median(conformal.scores["both"])) / 100
         check_calibration_rows(self, X_cal, y, point, median_coverage)
-        self._recalibration = Recalibration(conformal)
+        self._recalibration = Recalibration(conformal, state.drift)
+        return self
+
+    def update(
+        self, X: Table, y: ArrayLike, *, delay: int = 0, y_pred: ArrayLike | None = None
+    ) -> Self:
+        """Follow drift, by learning from the outcomes of rows that the model has served.
+
+        The distributions move and stretch, so that quantiles, intervals and densities still
+        agree. :meth:`predict` never changes, so they may leave it: a stale model is biased.
+        Coverage is then tracked, not guaranteed. This clears :meth:`conformalize`, and ``fit``
+        clears this.
+
+        Parameters
+        ----------
+        X : table of n rows
+            One row or many, oldest first, that neither ``fit`` nor ``update`` has seen.
+        y : array-like of shape (n,)
+            Their targets.
+        delay : int, default=0
+            For outcomes that come late: about how many other rows ``update`` has been given
+            since these were predicted. If it is left at 0, intervals are sized for outcomes
+            that come at once, and may be too narrow.
+        y_pred : array-like of shape (n,), default=None
+            The estimator's predictions for these rows, so that it is not called. Required
+            with ``estimator="precomputed"``.
+
+        Returns
+        -------
+        self
+            This model. If ``update`` fails, it stays as it was.
+        """
+        if isinstance(delay, bool) or not isinstance(delay, Integral) or delay < 0:
+            raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
+        point, model = point_predictions(self, X, y_pred), self._model
+        target = check_within(check_target(y, count_rows(X)), model.family.bounds)
+        drift = follow(self._recalibration.drift, model, X, point, target, int(delay))
+        self._recalibration = Recalibration(drift=drift)
         return self
 
     def score(

@@ -8,5 +8,12 @@ from ._calibration import CalibrationDisplay
 from ._density import DensityDisplay
 from ._fan import FanChartDisplay
 from ._pit import PITDisplay
+from ._rolling import RollingCoverageDisplay
 
-__all__ = ["CalibrationDisplay", "DensityDisplay", "FanChartDisplay", "PITDisplay"]
+__all__ = [
+    "CalibrationDisplay",
+    "DensityDisplay",
+    "FanChartDisplay",
+    "PITDisplay",
+    "RollingCoverageDisplay",
+]
