@@ -18,7 +18,6 @@ from .._training.settings import History
 from .row_order import warn_if_serial
 
 _CHECKED_ROWS = 2000
-_LEARNT_ROWS = 10_000
 _LEAK_THRESHOLD = 0.37
 _SUSPICIOUS_COVERAGE = 0.4
 
@@ -149,18 +148,16 @@ def check_calibration_rows(
         check_unseen(wrapper._model, X, y, point.astype(np.float64), "conformalize")
 
 
-def check_sample(model: Model, sample: Sample, cross_fitted: bool) -> None:
+def check_sample(model: Model, sample: Sample, cross_fitted: bool, growth: float) -> None:
     """Warn if the rows that `fit` learnt from were not what it took them for."""
     X, y, prediction = sample.X, sample.y, sample.prediction
-    if prediction is None:
-        rows = np.arange(min(len(y), _LEARNT_ROWS))
-        X, y = copy_rows(X, rows), y[rows]
-        warn_if_serial(X, y, _residuals(y, model.learnt_prediction(X)), sample.units[rows])
-        return
-    if not cross_fitted:
-        check_unseen(model, X, y, prediction, "fit")
-    warn_if_serial(X, y, _residuals(y, prediction), sample.units)
-    warn_if_anchor_is_wrong(model.family, y, prediction, sample.weights)
+    # A learnt prediction has no held-out errors, and can leak whatever the targets share.
+    errors = y if prediction is None else _residuals(y, prediction)
+    warn_if_serial(X, y, errors, sample.units, growth)
+    if prediction is not None:
+        if not cross_fitted:
+            check_unseen(model, X, y, prediction, "fit")
+        warn_if_anchor_is_wrong(model.family, y, prediction, sample.weights)
 
 
 def warn_unless_converged(history: History) -> None:

@@ -121,7 +121,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         held_out = source.hold_out(call, seed)
         sample = held_out.sample
         model, history = learn(sample, family, self.feature_transformer, settings, seed)
-        alarms.check_sample(model, sample, source.trains)
+        alarms.check_sample(model, sample, source.trains, held_out.growth)
         alarms.warn_unless_converged(history)
 
         # Nothing above has changed self, and nothing below can fail.

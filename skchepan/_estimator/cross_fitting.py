@@ -54,24 +54,40 @@ def _predict_fold(
         raise
 
 
+def _try_fold(
+    estimator: Any, X: Table, y: Any, split: tuple[Indices, Indices], params: dict[str, Any]
+) -> Floats:
+    try:
+        return _predict_fold(estimator, X, y, split, params)
+    except Exception:  # The user did not ask for this fold, so it must not stop the fit.
+        return np.full(len(split[1]), np.nan)
+
+
 def cross_fit(
-    estimator: Any, call: FitCall, splits: Splits, params: dict[str, Any], n_jobs: int | None
-) -> tuple[Any, Floats]:
-    """Return the model refitted on the kept rows, and each row's held-out prediction.
+    estimator: Any,
+    call: FitCall,
+    splits: Splits,
+    trials: Splits,
+    params: dict[str, Any],
+    n_jobs: int | None,
+) -> tuple[Any, Floats, Floats]:
+    """Return the refitted model, and each row's prediction in the splits and in the trials.
 
     A row tested by several folds takes the last, since an average would understate the error.
+    A row tested by none has NaN.
     """
     X, y, count = call.X, call.y, len(call.target)
     # The refit is the longest job, so it goes first. It alone gets the user's own arguments.
     jobs = [delayed(_fit)(estimator, X, y, call.rows, params)]
-    for split in splits:
-        own = {k: v if _is_per_row(v, count) else _unshared(v) for k, v in params.items()}
-        jobs.append(delayed(_predict_fold)(estimator, X, y, split, own))
+    for job, pairs in ((_predict_fold, splits), (_try_fold, trials)):
+        for split in pairs:
+            own = {k: v if _is_per_row(v, count) else _unshared(v) for k, v in params.items()}
+            jobs.append(delayed(job)(estimator, X, y, split, own))
     refitted, *outputs = Parallel(n_jobs=n_jobs)(jobs)
-    predictions = np.full(count, np.nan)
-    for (_, test), output in zip(splits, outputs, strict=True):
-        predictions[test] = output
-    return refitted, predictions
+    held_out, in_trial = np.full((2, count), np.nan)
+    for i, ((_, test), output) in enumerate(zip(splits + trials, outputs, strict=True)):
+        (held_out if i < len(splits) else in_trial)[test] = output
+    return refitted, held_out, in_trial
 
 
 def pessimism(y: Floats, refitted: Floats, held_out: Floats, n_splits: int) -> float:

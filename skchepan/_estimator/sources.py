@@ -11,7 +11,7 @@ from .._inputs.rows import copy_rows, copy_table, spread_sample
 from .._inputs.schema import check_table
 from .._inputs.warning_classes import SetupWarning, warn
 from .._learning.sample import Sample
-from . import black_box, cross_fitting, fittedness, routing, splits
+from . import black_box, cross_fitting, fittedness, routing, row_order, splits
 from .fit_call import FitCall
 from .predictions import NEEDS_Y_PRED
 
@@ -27,6 +27,8 @@ class HeldOut:
     estimator: Any = None
     #: Whether its `predict` may change the table that it is given.
     overwrites: bool = False
+    #: How many times larger its errors are on consecutive rows, where that is clearly above 1.
+    growth: float = 0.0
 
 
 @dataclass
@@ -78,15 +80,20 @@ class CrossFitted(Source):
         folds = splits.fold_of_rows(pairs, call)
         rows = np.flatnonzero(folds >= 0)
         units = splits.validation_units(call, rows, folds, splits.is_splitter(wrapper.cv))
-        refitted, held_out = cross_fitting.cross_fit(estimator, call, pairs, params, wrapper.n_jobs)
+        sample = call.sample(rows, units)
+        trials = row_order.trial_splits(sample.X, sample.y, rows, units)
+        refitted, held_out, in_trial = cross_fitting.cross_fit(
+            estimator, call, pairs, trials, params, wrapper.n_jobs
+        )
 
-        sample, some = call.sample(rows, units), rows[spread_sample(len(rows), _OVERFIT_ROWS)]
+        some = rows[spread_sample(len(rows), _OVERFIT_ROWS)]
         own, overwrites = black_box.predict_and_watch(refitted, copy_rows(call.X, some))
         sample.prediction = held_out[rows]
         sample.pessimism = cross_fitting.pessimism(
             call.target[some], own, held_out[some], len(pairs)
         )
-        return HeldOut(sample, refitted, overwrites)
+        growth = row_order.error_growth(call.target, held_out, in_trial)
+        return HeldOut(sample, refitted, overwrites, growth)
 
 
 class Fitted(Source):
