@@ -151,12 +151,12 @@ def unfamiliar(model: Any, X: Table) -> Any:
     """
     inner = _reach(model, X)
     check_is_fitted(inner.model)
-    check_columns(inner.model, inner.X)
     if inner.model._familiar is None:
         raise ValueError(
             "This model was saved by a release that did not record what fit saw in each column. "
             "Fit it again to use unfamiliar."
         )
+    check_columns(inner.model, inner.X)
     cells = inner.model._familiar.outside(inner.X)
     if isinstance(inner.X, list | tuple):
         return cells if np.asarray(inner.X, dtype=object).ndim == 2 else cells.any(axis=1)

@@ -36,6 +36,9 @@ class Familiar:
         if sparse.issparse(table):
             ends[:] = [end(axis=0).toarray().ravel() for end in (table.nanmin, table.nanmax)]
             gaps[table.indices[np.isnan(table.data)]] = True
+        elif isinstance(table, np.ndarray) and table.dtype.kind in "iuf":
+            ends[:] = np.fmin.reduce(table), np.fmax.reduce(table)
+            gaps = np.isnan(table.min(axis=0))
         else:
             for j, kind in enumerate(columns.column_kinds(table)):
                 column: dict[str, Any] = {"position": j, "kind": kind}

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._inputs.rows import blocks
 from .._inputs.types import Floats, Table
 from . import columns
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK_ROWS = 4096
 
 
 def fingerprints(X: Table, *, skip_ids: bool = False) -> Hashes:
@@ -19,16 +21,24 @@ def fingerprints(X: Table, *, skip_ids: bool = False) -> Hashes:
     table = columns.every_cell(X)
     if sparse.issparse(table):
         return _sparse_fingerprints(table)
+    kinds = dict(enumerate(columns.column_kinds(table)))
+    if skip_ids and len(kinds) > 1:
+        kinds = {j: kind for j, kind in kinds.items() if not _is_id(table, j, kind)}
     hashes = np.zeros(table.shape[0], np.uint64)
-    for j, kind in enumerate(columns.column_kinds(table)):
-        if kind is None:
-            cells = columns.get_columns(table, [j])[0].tolist()
-            values = columns.as_keys(np.array([repr(cell) for cell in cells], dtype=object))
-        else:
-            values = columns.read_column(table, j, kind)
-        if not (skip_ids and table.shape[1] > 1 and kind != columns.TIME and _is_id(values)):
-            hashes = extended(hashes, values)
+    # An array's columns are strided, and far quicker to read a few rows at a time.
+    size = _BLOCK_ROWS if isinstance(table, np.ndarray) else len(hashes)
+    for rows in blocks(len(hashes), size):
+        part = table[rows] if isinstance(table, np.ndarray) else table
+        for j, kind in kinds.items():
+            hashes[rows] = extended(hashes[rows], _values(part, j, kind))
     return hashes
+
+
+def _values(table: Any, position: int, kind: str | None) -> NDArray[Any]:
+    if kind is not None:
+        return columns.read_column(table, position, kind)
+    cells = columns.get_columns(table, [position])[0].tolist()
+    return columns.as_keys(np.array([repr(cell) for cell in cells], dtype=object))
 
 
 def extended(hashes: Hashes, values: Floats | NDArray[np.int64]) -> Hashes:
@@ -43,8 +53,15 @@ def extended(hashes: Hashes, values: Floats | NDArray[np.int64]) -> Hashes:
     return mixed
 
 
-def _is_id(values: NDArray[Any]) -> bool:
-    return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
+def _is_id(table: Any, position: int, kind: str | None) -> bool:
+    if kind not in (columns.NUMBER, columns.CATEGORY):
+        return False
+    # The first rows settle it for nearly every column.
+    for part in (table[:_BLOCK_ROWS], table):
+        values = _values(part, position, kind)
+        if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
+            return False
+    return True
 
 
 def _sparse_fingerprints(table: Any) -> Hashes:

@@ -9,6 +9,8 @@ from sklearn.utils import _safe_indexing, indexable
 
 from .types import Indices, Table
 
+_ONE_FLOAT = ({"float32"}, {"float64"})
+
 
 def count_rows(X: Table) -> int:
     """Return the number of rows, or refuse what has none to count."""
@@ -35,6 +37,10 @@ def take_rows(X: Table, rows: Indices) -> Table:
 
 def copy_table(X: Table) -> Table:
     """Return a table of the same type that its reader is free to overwrite."""
+    if hasattr(X, "iloc") and X.ndim == 2 and {str(dtype) for dtype in X.dtypes} in _ONE_FLOAT:
+        # pandas' own copy changes the memory order, and with it how a linear model rounds.
+        values = X.to_numpy().copy(order="K")
+        return type(X)(values, index=X.index, columns=X.columns, copy=False).__finalize__(X)
     return copy.deepcopy(X)
 
 

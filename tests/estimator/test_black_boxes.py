@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from toys import FirstColumn, covered, gaussian, messy_table, widths
 from xgboost import XGBRegressor
 
-from skchepan import ChePANRegressor, InSampleWarning
+from skchepan import ChePANRegressor, InSampleWarning, RowOrderWarning
 
 NUMERIC, NATIVE = ["x", "flag"], ["x", "flag", "kind", "gappy"]
 BLACK_BOXES = {
@@ -102,7 +102,8 @@ def test_groups_leak_neither_into_the_folds_nor_into_early_stopping(estimator, c
     X, y, groups = clustered(150, seed=0)
     model = ChePANRegressor(estimator, statistic=None, random_state=0)
     new = clustered(1000, seed=1)[:2]
-    assert covered(model.fit(X, y), *new) < 0.6
+    with pytest.warns(RowOrderWarning, match="groups="):
+        assert covered(model.fit(X, y), *new) < 0.6
     model.set_params(cv=cv).fit(X, y, groups=[f"g{group}" for group in groups])
     assert covered(model, *new) > 0.83
 

@@ -1,0 +1,137 @@
+"""A column means at prediction what it meant in fit, or is named."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from toys import FirstColumn
+
+from skchepan import ChePANRegressor, ColumnWarning
+from skchepan._features import columns
+
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
+
+N = 200
+x, noise = np.random.default_rng(0).normal(size=(2, N))
+Y, CODES = 3 * x + noise, np.arange(N) % 4
+HOURS = pd.Series(pd.Timestamp("2024") + pd.to_timedelta(np.argsort(x**2) * 5, "h"))
+TOKYO, WAITS = HOURS.dt.tz_localize("Asia/Tokyo"), HOURS - HOURS.min()
+TOWNS, IDS = np.array(list("abcd"))[CODES], [2**60 + int(code) for code in CODES]
+
+
+def table(column):
+    library = pl if isinstance(column, pl.Series) else pd
+    return library.DataFrame({"x": x[: len(column)], "driver": column})
+
+
+def fit(column):
+    model = ChePANRegressor(FirstColumn(), max_iter=5, hidden_layer_sizes=(8,), random_state=0)
+    return model.fit(table(column), Y)
+
+
+def features(model, column):
+    return model._model.encoder.transform(table(column), 3 * x[: len(column)])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "served"),
+    [
+        (pd.Categorical(CODES == 0), (CODES == 0) * 1),
+        (pd.Categorical(CODES == 0), (CODES == 0) * 1.0),
+        (pd.Categorical((CODES == 0) * 1), CODES == 0),
+        (TOKYO, TOKYO.dt.tz_convert("UTC")),
+        (TOKYO, TOKYO.map(pd.Timestamp.isoformat)),
+        (HOURS.dt.tz_localize("UTC"), HOURS),
+        (HOURS.dt.to_period("h"), HOURS),
+        (HOURS.dt.time, HOURS - HOURS.dt.normalize()),
+        (pl.Series(IDS, dtype=pl.Int128) * CODES, pl.Series(IDS).cast(pl.Float64) * CODES),
+    ],
+)
+def test_other_forms_of_the_same_values_give_the_same_features(fitted, served):
+    model = fit(fitted)
+    assert_allclose(features(model, served), features(model, fitted))
+    assert features(model, fitted).shape[1] > features(fit(np.zeros(N)), np.zeros(N)).shape[1]
+
+
+@pytest.mark.parametrize(
+    "served",
+    [pd.Categorical([*IDS[:8], None]), pd.array([*IDS[:8], None]), pl.Series([*IDS[:8], None])],
+)
+def test_large_ids_do_not_depend_on_a_gap_in_the_batch(served):
+    model = fit(pd.Categorical(IDS))
+    assert_array_equal(features(model, served)[:8], features(model, IDS[:8]))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "served", "message"),
+    [
+        (TOKYO, HOURS[:1], "had the time zone Asia/Tokyo in fit, and has no time zone"),
+        (HOURS, TOKYO[:1], "had no time zone in fit"),
+        (TOWNS, np.char.upper(TOWNS), "has none of the categories"),
+        (TOWNS, np.char.upper(TOWNS)[:4], "has none of the categories"),
+        (TOWNS, CODES[:1], "has none of the categories"),
+        (TOWNS, [None] * 30, "has none of the categories"),
+        (CODES, [np.nan] * 30, "had no gaps in fit"),
+    ],
+)
+def test_a_doubtful_column_gets_one_warning_at_the_callers_line(fitted, served, message):
+    model = fit(fitted)
+    with pytest.warns(ColumnWarning, match=f"Column 'driver' of X {message}") as caught:
+        model.predict_interval(table(served))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "served"),
+    [
+        (HOURS, HOURS.astype("int64")),
+        (HOURS, HOURS.astype("int64") / 1e9),
+        (WAITS, WAITS.astype("int64")),
+        (HOURS.dt.time, HOURS.dt.hour),
+        (CODES, WAITS),
+    ],
+)
+def test_a_unit_is_never_guessed(fitted, served):
+    with pytest.raises(ValueError, match="Column 'driver' of X held a"):
+        fit(fitted).predict_interval(table(served))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "served"),
+    [
+        (TOWNS, ["new"]),
+        (TOWNS, ["new", *TOWNS[1:]]),
+        (CODES, [np.nan]),
+        (TOKYO, [None]),
+        ([f"user{i % 150 * (i % 3 > 0)}" for i in range(N)], [f"guest{i % 5}" for i in range(N)]),
+    ],
+)
+def test_ordinary_novelty_raises_no_alarm(fitted, served):
+    assert np.isfinite(fit(fitted).predict_interval(table(served))).all()
+
+
+@pytest.mark.parametrize("left", [Y, Y.astype(np.float32), np.exp(Y), np.where(CODES, Y, np.nan)])
+def test_a_target_left_in_the_table_is_named_and_ignored(left):
+    with pytest.warns(ColumnWarning, match="Column 'driver' of X holds the target"):
+        model = fit(left)
+    expected = fit(np.zeros(N)).predict_interval(table(np.zeros(N)))
+    assert_allclose(model.predict_interval(table(np.full(N, np.nan))), expected)
+
+
+def test_columns_saved_in_format_1_keep_their_keys():
+    flags, numbers = np.array([True, False]), np.array([1, 0])
+    assert_array_equal(columns.as_keys(flags), columns.as_keys(numbers))
+    model = fit(pd.Categorical(np.array(["True", "no"])[CODES % 2]))
+    (column,) = [c for b in model._model.encoder.blocks for c in getattr(b, "encoded", [])][1:]
+    new = features(model, ["True"])
+    del column["meaning"]
+    assert not np.array_equal(features(model, ["True"]), new)
+    assert_array_equal(features(model, ["1"]), new)
+
+
+def test_a_time_of_day_is_read_in_seconds():
+    values = np.array([datetime.time(1, 2, 3), None])
+    assert_array_equal(columns.as_numbers(values, columns.NUMBER)[0], [3723, np.nan])
