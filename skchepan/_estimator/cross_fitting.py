@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._inputs.rows import copy_rows, count_rows
+from .._inputs.rows import copy_rows, count_rows, is_per_row
 from .._inputs.types import Floats, Indices, Table
 from .black_box import predict, unfitted_copy
 from .fit_call import FitCall
@@ -14,11 +14,6 @@ from .splits import Splits
 
 # Extra misses of a model that memorises its rows, when it sees only four fifths of them.
 _FIVE_FOLD_PESSIMISM = 0.25
-
-
-def _is_per_row(value: Any, n_rows: int) -> bool:
-    sized = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
-    return sized and count_rows(value) == n_rows
 
 
 def _unshared(value: Any) -> Any:
@@ -32,7 +27,7 @@ def _unshared(value: Any) -> Any:
 def _fit(estimator: Any, X: Table, y: Any, rows: Indices, params: dict[str, Any]) -> Any:
     count, model = count_rows(X), unfitted_copy(estimator)
     params = {
-        name: copy_rows(value, rows) if _is_per_row(value, count) else value
+        name: copy_rows(value, rows) if is_per_row(value, count) else value
         for name, value in params.items()
     }
     model.fit(copy_rows(X, rows), copy_rows(y, rows), **params)
@@ -81,7 +76,7 @@ def cross_fit(
     jobs = [delayed(_fit)(estimator, X, y, call.rows, params)]
     for job, pairs in ((_predict_fold, splits), (_try_fold, trials)):
         for split in pairs:
-            own = {k: v if _is_per_row(v, count) else _unshared(v) for k, v in params.items()}
+            own = {k: v if is_per_row(v, count) else _unshared(v) for k, v in params.items()}
             jobs.append(delayed(job)(estimator, X, y, split, own))
     refitted, *outputs = Parallel(n_jobs=n_jobs)(jobs)
     held_out, in_trial = np.full((2, count), np.nan)

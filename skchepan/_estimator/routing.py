@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
+from .._inputs.rows import is_per_row
 from .._inputs.warning_classes import SetupWarning, warn
 from .fit_call import FitCall
 
@@ -72,11 +73,13 @@ def _group_parameters(estimator: Any) -> list[str]:
 
 def _given(call: FitCall) -> dict[str, Any]:
     """Return the weights and the groups, if there are any, in the user's own types."""
-    weights = call.sample_weight
-    if weights is not None and not np.asarray(weights).ndim:
-        weights = np.full(len(call.target), weights, dtype=np.float64)
-    given = {"sample_weight": weights, "groups": call.groups}
-    return {name: value for name, value in given.items() if value is not None}
+    given, count = {"sample_weight": call.sample_weight, "groups": call.groups}, len(call.target)
+    return {
+        # A single weight, or a range of groups, could not be cut into folds.
+        name: value if is_per_row(value, count) else np.full(count, np.asarray(value))
+        for name, value in given.items()
+        if value is not None
+    }
 
 
 def _is_routed(estimator: Any) -> bool:

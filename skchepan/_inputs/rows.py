@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing, indexable
@@ -28,6 +29,12 @@ def count_rows(X: Table) -> int:
     else:
         cure = "Pass an array, a frame, a sparse matrix or a list of rows"
     raise TypeError(f"X must be a table of rows in memory, got {type(X).__name__}. {cure}.")
+
+
+def is_per_row(value: Any, n_rows: int) -> bool:
+    """Tell whether an argument has one entry for each row, and must be cut with the rows."""
+    sized = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+    return sized and count_rows(value) == n_rows
 
 
 def take_rows(X: Table, rows: Indices) -> Table:
