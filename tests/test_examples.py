@@ -22,6 +22,12 @@ OUTPUT = {
     "diagnostics": r"west +\d+ +0\.[56]",
     "plots": "Saved plots.png",
 }
+GALLERY = sorted(path.stem for path in (EXAMPLES / "gallery").glob("plot_*.py"))
+# Each of the gallery must draw one picture, and these must print this too.
+GALLERY_OUTPUT = {
+    "plot_drift": r"Left alone: .* [56]\d\.\d%\nUpdated: .* (89|90)\.\d%",
+    "plot_regions": r"west [3-5]\d%\nBy region:( \w+ (8[7-9]|9[0-3])%){3}",
+}
 IN_OWN_PROCESS = {"train", "serve", "dask_cluster"}
 BENCHMARKS = {
     "synthetic": r"CCN +\d",
@@ -31,6 +37,7 @@ BENCHMARKS = {
     "quality": r"\nconformal +1 +1 +1 ",
     "speed": r"quantiles +200000 +\d",
     "in_sample": r"full tree +1 +1 ",
+    "drift": r"MAPIE 0.01 +\d.*\n +update +\d",
 }
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SNIPPETS = {
@@ -71,6 +78,13 @@ def test_no_script_is_left_out():
 @pytest.mark.parametrize("name", OUTPUT)
 def test_example(name, run):
     assert re.search(OUTPUT[name], run(EXAMPLES / f"{name}.py"))
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+@pytest.mark.parametrize("name", GALLERY)
+def test_gallery(name, run):
+    assert re.search(GALLERY_OUTPUT.get(name, ""), run(EXAMPLES / "gallery" / f"{name}.py"))
+    assert len(plt.get_fignums()) == 1
 
 
 def test_train_then_serve():
