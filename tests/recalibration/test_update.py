@@ -150,9 +150,12 @@ def test_masses_at_bounds_follow_their_true_size(shift):
     model.fit(X, y.clip(1, 3))
     X, y = drifted(6000, 1, shift, factor=1)
     y = y.clip(1, 3)
-    rows = fed(model, X[:3000], y[:3000]).predict_distribution(X[3000:])
-    for value in (1, 2, 3 - 1e-9):
-        assert rows.cdf(value).mean() == pytest.approx(np.mean(y[3000:] <= value), abs=0.04)
+    fed(model, X[:2000], y[:2000])
+    values, gaps = np.array([[1, 2, 3 - 1e-9]]), []
+    for rows in np.arange(2000, 6000).reshape(-1, 100):
+        gaps.append(model.predict_distribution(X[rows]).cdf(values) - (y[rows, None] <= values))
+        model.update(X[rows], y[rows])
+    assert_allclose(np.vstack(gaps).mean(axis=0), 0, atol=0.04)
     with pytest.raises(ValueError, match="outside bounds"):
         model.update(X[:1], [0])
 
