@@ -86,6 +86,12 @@ def _is_routed(estimator: Any) -> bool:
     return get_config()["enable_metadata_routing"] and hasattr(estimator, "get_metadata_routing")
 
 
+def _can_request(estimator: Any) -> bool:
+    """Tell whether routing could bring the model weights, so that going without was a choice."""
+    parts = [part for part in estimator.get_params().values() if hasattr(part, "fit")]
+    return all(map(_is_routed, parts)) if parts else has_fit_parameter(estimator, "sample_weight")
+
+
 def split_params(wrapper: Any, call: FitCall) -> dict[str, Any]:
     """Return the parameters for the splitter's `split`."""
     if not _is_routed(wrapper.cv):
@@ -100,11 +106,7 @@ def fit_params(wrapper: Any, estimator: Any, call: FitCall) -> dict[str, Any]:
     given, name = _given(call), _weight_parameter(estimator)
     if _is_routed(wrapper.estimator):
         params = dict(process_routing(wrapper, "fit", **given, **call.params).estimator.fit)
-        # A part that takes weights and can be routed to has been told to go without them.
-        declined = name is not None and all(
-            _is_routed(part) for part in estimator.get_params().values() if hasattr(part, "fit")
-        )
-        weighted = declined or "sample_weight" in params
+        weighted = "sample_weight" in params or (name is not None and _can_request(estimator))
     else:
         params, weighted = {}, name is not None
         if name and "sample_weight" in given:

@@ -177,6 +177,18 @@ def test_weights_and_groups_arrive_with_routing_on():
             assert_array_equal(wrap(estimator, cv=2).fit(X, y, **given).predict(X), expected)
 
 
+def test_weights_that_routing_cannot_deliver_are_named():
+    class Keywords(Plain):
+        def fit(self, X, y, **keywords):
+            return super().fit(X, y)
+
+    with config_context(enable_metadata_routing=True):
+        wrap(Ridge().set_fit_request(sample_weight=False)).fit(X, y, 1 + X[:, 2])
+        for estimator in (Keywords(), make_pipeline(catboost())):
+            with pytest.warns(SetupWarning, match="does not accept sample_weight"):
+                wrap(estimator, cv=2).fit(X, y, 1 + X[:, 2])
+
+
 def test_a_pairwise_model_must_be_fitted():
     kernel = X @ X.T
     with pytest.raises(ValueError, match=r"precomputed kernel.*pass it fitted"):
