@@ -26,6 +26,12 @@ _DENSITIES = np.exp(-(ndtri(_LEVELS) ** 2) / 2) / np.sqrt(2 * np.pi)
 _SCALE_SLOPES = (ndtri(_LEVELS) * _DENSITIES)[_SIDES]
 _MEDIAN_SLOPE = 2 * ndtri(0.75) * _DENSITIES[_MEDIAN]
 
+# A curve that is much denser than a normal at its quartiles, as one with two modes is, would
+# overshoot on such errors. Its steps are cut by how little it rises there, until the unrest shows
+# that the curve itself is wrong.
+_AROUND_QUARTILES = np.array([0.15, 0.35, 0.65, 0.85])
+_NORMAL_RISE = ndtri(_AROUND_QUARTILES) @ [-1, 1, -1, 1] / (2 * ndtri(0.75))
+
 # Rates are the share of an error that one row corrects.
 _CALM_RATE, _RESTLESS_RATE = 0.003, 0.012
 _SHAPE_RATES = 0.0025 * np.array([0.5, 1, 1, 1, 1, 0.5])
@@ -33,13 +39,15 @@ _MEDIAN_RATE = 0.003
 # A passing bias looks like skew, so each level takes this much of its error from the other side.
 _MIRRORED = 0.25
 _DAMPING = 0.01 * np.eye(len(_SIDES))
-# Limits on the log stretches: of one step, of their mean, and of each one's distance from it.
-_MOST_STEP, _MOST_SCALE, _MOST_SHAPE = 1.5, 10.0, 2.5
+# Limits on the log stretches: of one step, of each one's distance from their mean, and of that
+# mean. Even a model that was fitted without noise, and has next to no width, must be able to grow.
+_MOST_STEP, _MOST_SHAPE = 1.5, 2.5
+_LEAST_SCALE, _MOST_SCALE = -10.0, 50.0
 
 _TREND_HALF_LIFE, _UNREST_HALF_LIFE = 50, 300
 # Of one row's error in scale, if the model is calibrated.
 _ERROR_VARIANCE = 0.71
-_MOST_UNREST = 50
+_CHANCE_UNREST, _MOST_UNREST = 3, 50
 
 
 @saved_as("drift pace", "trend", "unrest")
@@ -64,13 +72,15 @@ class Pace:
         return min(_CALM_RATE * max(self.unrest, 1), _RESTLESS_RATE)
 
 
-@saved_as("drift stretch", "table", "shares", "logs", "offset", "pace")
+@saved_as("drift stretch", "table", "rises", "shares", "logs", "offset", "pace")
 @dataclass(frozen=True)
 class Stretch:
     """The log stretch of each part of the curves, and an offset that keeps their median true."""
 
-    #: The functions of the basis at the levels, and the share of each one's rise in each part.
+    #: The functions of the basis: their values at the levels, their rises around the quartiles,
+    #: and the share of each one's whole rise that is in each part.
     table: Floats
+    rises: Floats
     shares: Floats
     logs: Floats
     #: In widths, like the shift.
@@ -80,10 +90,12 @@ class Stretch:
     @classmethod
     def start(cls, basis: Basis) -> "Stretch":
         """Return the state that changes nothing."""
-        table = basis.at_levels(np.concatenate([_LEVELS, expit(_LOGITS)]))
-        rises = np.maximum(np.diff(table[:, len(_LEVELS) :]), 1e-300) @ _PARTS
-        shares = rises / rises.sum(axis=1, keepdims=True)
-        return cls(table[:, : len(_LEVELS)].copy(), shares, np.zeros(len(_SIDES)), 0.0, Pace())
+        values = basis.at_levels(np.concatenate([_LEVELS, _AROUND_QUARTILES, expit(_LOGITS)]))
+        table, around, fine = np.split(values, [len(_LEVELS), -len(_LOGITS)], axis=1)
+        shares = np.maximum(np.diff(fine), 1e-300) @ _PARTS
+        shares /= shares.sum(axis=1, keepdims=True)
+        rises = around @ [-1.0, 1, -1, 1]
+        return cls(table.copy(), rises, shares, np.zeros(len(_SIDES)), 0.0, Pace())
 
     def multipliers(self) -> Floats:
         """Return the factor on each function of the basis."""
@@ -106,18 +118,20 @@ class Stretch:
         errors = surplus[_SIDES] / _SCALE_SLOPES
         scale_error = float(errors[1:-1].sum()) / 4
         pace = self.pace.learnt(scale_error, count)
+        spread = self.quartile_range(weights)
+        rise = float(weights @ self.rises) / spread / _NORMAL_RISE
+        care = min(rise * max(pace.unrest - _CHANCE_UNREST, 1), 1)
         errors += _MIRRORED * (errors[::-1] - errors)
         step = self._step_for(_gain(_SHAPE_RATES, count, delay) * errors, weights)
         step += _gain(pace.rate(), count, delay) * scale_error
 
-        logs = self.logs + _within(step, _MOST_STEP)
+        logs = self.logs + _within(care * step, _MOST_STEP)
         scale = logs.sum() / len(logs)
-        logs = _within(scale, _MOST_SCALE) + _within(logs - scale, _MOST_SHAPE)
-        spread = self.quartile_range(weights)
+        logs = min(max(scale, _LEAST_SCALE), _MOST_SCALE) + _within(logs - scale, _MOST_SHAPE)
         move = _gain(_MEDIAN_RATE, count, delay) * surplus[_MEDIAN] / _MEDIAN_SLOPE * spread
         # The offset is for skew. A larger one would be bias, which the shift is about to remove.
-        offset = float(_within(self.offset + move, spread / 2))
-        return Stretch(self.table, self.shares, logs, offset, pace)
+        offset = float(_within(self.offset + care * move, spread / 2))
+        return Stretch(self.table, self.rises, self.shares, logs, offset, pace)
 
     def _step_for(self, wanted: Floats, weights: Floats) -> Floats:
         """Return the parts' step that moves the log of each level's height as wanted, or nearly.

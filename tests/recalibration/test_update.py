@@ -42,6 +42,15 @@ def crps(model, X, y):
     return model.predict_distribution(X).crps(y).mean()
 
 
+def cost_of_updating(model, X, y, batch):
+    """Return the CRPS of a stream as it is served, over that of the model left alone."""
+    alone, scores = crps(model, X, y), []
+    for rows in np.arange(len(y)).reshape(-1, batch):
+        scores.append(crps(model, X[rows], y[rows]))
+        model.update(X[rows], y[rows])
+    return np.mean(scores) / alone
+
+
 def wandering(n, seed):
     X, y = gaussian(n, seed)
     steps = np.random.default_rng(seed + 1).normal(scale=0.1, size=n)
@@ -84,11 +93,15 @@ def test_without_drift_it_costs_under_two_percent(columns):
     X, y = gaussian(5000, seed=1)
     X = np.column_stack([X, np.random.default_rng(2).normal(size=(5000, columns - 3))])
     model = NormalRegressor(FirstColumn(), **TINY).fit(X[:1000], y[:1000])
-    still, scores = crps(model, X[1000:], y[1000:]), []
-    for rows in np.arange(1000, 5000).reshape(-1, 40):
-        scores.append(crps(model, X[rows], y[rows]))
-        model.update(X[rows], y[rows])
-    assert np.mean(scores) < 1.02 * still
+    assert cost_of_updating(model, X[1000:], y[1000:], batch=40) < 1.02
+
+
+def test_two_sharp_modes_do_not_make_it_overshoot():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(5000, 1))
+    y = 3 * X[:, 0] + rng.choice([-1, 1], 5000) + 0.1 * rng.normal(size=5000)
+    model = ChePANRegressor(FirstColumn(), **TINY).fit(X[:2000], y[:2000])
+    assert cost_of_updating(model, X[2000:], y[2000:], batch=100) < 1.02
 
 
 def test_late_outcomes_keep_their_coverage_once_the_delay_is_given(model):
