@@ -6,7 +6,13 @@ from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
 from ._inputs.warning_classes import ColumnWarning, InSampleWarning, RowOrderWarning, SetupWarning
 from ._regressor import ChePANRegressor
-from ._wrappers import conformalize, predict_distribution, predict_interval, predict_quantiles
+from ._wrappers import (
+    conformalize,
+    predict_distribution,
+    predict_interval,
+    predict_quantiles,
+    update,
+)
 
 __version__ = _version("skchepan")
 
@@ -27,4 +33,5 @@ __all__ = [
     "predict_interval",
     "predict_quantiles",
     "scorers",
+    "update",
 ]

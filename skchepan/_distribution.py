@@ -1,32 +1,26 @@
 """The predictive distributions of a set of rows."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import roots_legendre
 from sklearn.utils import check_random_state
 
 from ._inputs.checks import as_floats, check_count, check_levels
 from ._inputs.rows import blocks
-from ._inputs.types import UNBOUNDED, Bounds, Floats, Seed
+from ._inputs.types import Bounds, Floats, Seed
+from ._laws.clipped import Clipped
+from ._laws.curves import Curves
+from ._laws.law import Law
+from ._laws.rounded import law_of
 from ._math.bases import Basis
-from ._model import curves
-from ._model.curves import Curves
 from ._saving import formats
 
 # Points evaluated at once: enough to hide numpy's overhead, few enough to stay in cache.
 _BLOCK = 2048
-
-
-@cache
-def _quadrature(count: int) -> tuple[Floats, Floats]:
-    """Gauss-Legendre on [0, 1] after τ = sin²θ, which tames the tails' singularities."""
-    roots, weights = roots_legendre(count)
-    angle = (roots + 1) * np.pi / 4
-    return np.sin(angle) ** 2, weights * np.sin(2 * angle) * np.pi / 4
+# The same where each point needs a quadrature rule.
+_RULE_BLOCK = 256
 
 
 class QuantileDistribution:
@@ -40,7 +34,8 @@ class QuantileDistribution:
     shape (n,). A matrix of shape (n, m), or (1, m) for one grid shared by all rows, gives
     shape (n, m).
 
-    With ``bounds``, probability that would fall outside is a point mass at the bound.
+    With ``bounds``, probability that would fall outside is a point mass at the bound. For a
+    target on a grid, every method is that of the discrete distribution.
 
     Examples
     --------
@@ -54,26 +49,29 @@ class QuantileDistribution:
     """
 
     def __init__(self, basis: Basis, location: Floats, weights: Floats, bounds: Bounds) -> None:
-        self._basis, self._location, self._weights, self._bounds = basis, location, weights, bounds
-        self._curves = Curves(basis, location, weights, bounds)
+        self._law = law_of(Curves(basis, location, weights, bounds), None)
 
     @classmethod
-    def _of(cls, curves: Curves) -> "QuantileDistribution":
-        return cls(curves.basis, curves.location, curves.weights, curves.bounds)
+    def _of(cls, law: Law) -> "QuantileDistribution":
+        distribution = cls.__new__(cls)
+        distribution._law = law
+        return distribution
 
     def __getstate__(self) -> dict[str, Any]:
-        return formats.write({"_curves": self._curves})
+        return formats.write({"_law": self._law})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(self._of(formats.read(state)["_curves"])))
+        self._law = formats.read(state)["_law"]
 
     def __len__(self) -> int:
-        return len(self._location)
+        return len(self._law)
 
     def __getitem__(self, rows: Any) -> "QuantileDistribution":
-        if isinstance(rows, tuple) or self._location[rows].ndim > 1:
+        # A view with no memory of its own tells how many axes the index gives.
+        axes = np.broadcast_to(0, len(self))[rows].ndim
+        if isinstance(rows, tuple) or axes > 1:
             raise IndexError("A distribution has one axis: index it by rows alone.")
-        return self._of(self._curves.take(rows if np.ndim(self._location[rows]) else [rows]))
+        return self._of(self._law.take(rows if axes else [rows]))
 
     def __repr__(self) -> str:
         return f"<QuantileDistribution of {len(self)} rows>"
@@ -91,7 +89,34 @@ class QuantileDistribution:
         ndarray of shape (n, k)
             The quantiles, in the order given.
         """
-        return self._curves.quantiles(check_levels(taus))
+        return self._law.quantiles(check_levels(taus))
+
+    def ppf(self, levels: ArrayLike) -> Floats:
+        """Return quantiles at levels that are paired with the rows, as ``y`` is in :meth:`cdf`.
+
+        Parameters
+        ----------
+        levels : float or array-like of shape (n,), (n, m) or (1, m)
+            Levels in [0, 1], such as each product's own service level.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, m)
+            The quantiles.
+        """
+        return self._pointwise(
+            lambda law, z: law.at(z), self._coordinates(levels, "levels"), "levels"
+        )
+
+    def median(self) -> Floats:
+        """Return the medians.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's quantile at 0.5.
+        """
+        return self.quantile(0.5)[:, 0]
 
     def cdf(self, y: ArrayLike) -> Floats:
         """Return the probability of a target at or below ``y``.
@@ -106,7 +131,7 @@ class QuantileDistribution:
         ndarray of shape (n,) or (n, m)
             Probabilities. A mass at ``y`` is included.
         """
-        return self._pointwise(lambda part, at: part._basis.level(part._coordinate(at)), y)
+        return self._pointwise(lambda law, at: law.basis.level(law.coordinate(at)), y)
 
     def sf(self, y: ArrayLike) -> Floats:
         """Return the probability of a target above ``y``, accurately even far in the tail.
@@ -121,7 +146,24 @@ class QuantileDistribution:
         ndarray of shape (n,) or (n, m)
             Probabilities.
         """
-        return self._pointwise(lambda part, at: part._basis.level(-part._coordinate(at)), y)
+        return self._pointwise(lambda law, at: law.basis.level(-law.coordinate(at)), y)
+
+    def pmf(self, y: ArrayLike) -> Floats:
+        """Return the probability of a target equal to ``y``.
+
+        Parameters
+        ----------
+        y : float or array-like of shape (n,), (n, m) or (1, m)
+            Target values.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, m)
+            The mass of a value on the grid or at a bound, and 0 anywhere else.
+        """
+        return self._pointwise(
+            lambda law, at: law.between(law.coordinate(at, strict=True), law.coordinate(at)), y
+        )
 
     def pdf(self, y: ArrayLike) -> Floats:
         """Return the density, or at a bound the probability of that bound's mass.
@@ -135,6 +177,7 @@ class QuantileDistribution:
         -------
         ndarray of shape (n,) or (n, m)
             The slope of :meth:`cdf` strictly inside the bounds, and 0 outside the support.
+            On a grid, it is the mass of the nearest value over the step.
         """
         density = self.logpdf(y)
         return np.exp(density, out=density)
@@ -152,7 +195,7 @@ class QuantileDistribution:
         ndarray of shape (n,) or (n, m)
             Log densities. With bounds, their sum is a censored log likelihood.
         """
-        return self._pointwise(QuantileDistribution._log_density, y)
+        return self._pointwise(lambda law, at: law.log_density(at), y)
 
     def crps(self, y: ArrayLike) -> Floats:
         """Return the continuous ranked probability score: twice the mean pinball loss.
@@ -167,7 +210,7 @@ class QuantileDistribution:
         ndarray of shape (n,) or (n, m)
             Scores in the target's units. Lower is better.
         """
-        distance = self._pointwise(QuantileDistribution._mean_distance, y)
+        distance = self._pointwise(_mean_distance, y, block=_RULE_BLOCK)
         spread = self._expectation(lambda taus, deviations: (2 * taus - 1) * deviations)
         return np.maximum(distance.T - spread, 0).T
 
@@ -179,7 +222,17 @@ class QuantileDistribution:
         ndarray of shape (n,)
             Each row's mean, masses included.
         """
-        return self._pointwise(lambda part, _: part._mean_within(part._bounds), 0.0)
+        return self._pointwise(lambda law, _: law.mean(), 0.0, block=_RULE_BLOCK)
+
+    def var(self) -> Floats:
+        """Return the variances.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's variance, masses included.
+        """
+        return self._expectation(lambda _, deviations: deviations**2)
 
     def std(self) -> Floats:
         """Return the standard deviations.
@@ -189,7 +242,45 @@ class QuantileDistribution:
         ndarray of shape (n,)
             Each row's standard deviation, masses included.
         """
-        return np.sqrt(self._expectation(lambda _, deviations: deviations**2))
+        return np.sqrt(self.var())
+
+    def expected_shortfall(self, level: ArrayLike) -> Floats:
+        """Return the mean of the quantiles above a level: the average of the worst outcomes.
+
+        Parameters
+        ----------
+        level : float or array-like of shape (n,), (n, m) or (1, m)
+            Levels in [0, 1], paired with the rows. 0 gives the mean, and 1 the maximum.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, m)
+            The shortfalls, also known as conditional value at risk.
+        """
+        return self._pointwise(_mean_above, self._coordinates(level, "level"), "level", _RULE_BLOCK)
+
+    def clip(
+        self, low: ArrayLike | None = None, high: ArrayLike | None = None
+    ) -> "QuantileDistribution":
+        """Return the distribution of the target after it is held between two limits.
+
+        ``rows.clip(a, b).mean() - a`` is the expected cost of the layer from a to b.
+
+        Parameters
+        ----------
+        low, high : float, array-like of shape (n,) or None, default=None
+            The limits. None means no limit.
+
+        Returns
+        -------
+        QuantileDistribution
+            The n distributions, with the probability beyond each limit as a mass on it.
+        """
+        lows = self._limits(-np.inf if low is None else low, "low")
+        highs = self._limits(np.inf if high is None else high, "high")
+        if ((lows > highs) | (lows == np.inf) | (highs == -np.inf)).any():
+            raise ValueError("clip needs low <= high on every row. Use None for no limit.")
+        return self._of(Clipped(self._law, lows, highs))
 
     def sample(self, size: int = 1, random_state: Seed | np.random.Generator = None) -> Floats:
         """Draw independent targets for every row.
@@ -209,17 +300,35 @@ class QuantileDistribution:
         given = isinstance(random_state, np.random.Generator)
         rng: Any = random_state if given else check_random_state(random_state)
         levels = rng.uniform(size=(len(self), check_count(size, "size")))
-        return self._pointwise(QuantileDistribution._own_quantile, levels)
+        return self.ppf(levels)
+
+    def _coordinates(self, levels: ArrayLike, name: str) -> Floats:
+        taus = as_floats(levels, name)
+        if taus.size:
+            check_levels(taus.ravel(), name)
+        return self._law.basis.coordinate(taus)
+
+    def _limits(self, values: ArrayLike, name: str) -> Floats:
+        limits = as_floats(values, name)
+        if limits.shape not in ((), (1,), (len(self),)) or np.isnan(limits).any():
+            raise ValueError(
+                f"{name} must be one number, or one for each of {len(self)} rows, with no NaN."
+            )
+        return np.broadcast_to(limits, len(self)).copy()
 
     def _pointwise(
-        self, function: Callable[["QuantileDistribution", Floats], Floats], y: ArrayLike
+        self,
+        function: Callable[[Law, Floats], Floats],
+        y: ArrayLike,
+        name: str = "y",
+        block: int = _BLOCK,
     ) -> Floats:
         """Apply a function of one value per row to every (row, value) pair, block by block."""
-        values = as_floats(y, "y")
+        values = as_floats(y, name)
         if values.ndim > 2 or (values.ndim and len(values) not in (1, len(self))):
             raise ValueError(
-                f"y has shape {values.shape}, but there are {len(self)} rows. Pass a scalar, one "
-                "value per row, or a grid for all rows with shape (1, m), as in grid[None, :]."
+                f"{name} has shape {values.shape}, but there are {len(self)} rows. Pass a scalar, "
+                "one value per row, or a grid for all rows with shape (1, m), as in grid[None, :]."
             )
         if np.isnan(values).any():
             raise ValueError("y contains NaN. Drop those rows from y and from the distribution.")
@@ -228,70 +337,31 @@ class QuantileDistribution:
             values if values.ndim == 2 else values[..., None], (len(self), width)
         )
         result = np.empty(pairs.size)
-        for block in blocks(pairs.size, _BLOCK):
-            rows, columns = np.divmod(np.arange(block.start, block.stop), width)
-            result[block] = function(self[rows], pairs[rows, columns])
+        for part in blocks(pairs.size, block):
+            rows, columns = np.divmod(np.arange(part.start, part.stop), width)
+            result[part] = function(self._law.take(rows), pairs[rows, columns])
         return result.reshape(pairs.shape) if values.ndim == 2 else result
-
-    def _own_quantile(self, taus: Floats) -> Floats:
-        heights = curves.combine(self._weights, self._basis.at_levels(taus))
-        return np.clip(self._location + heights, *self._bounds)
-
-    def _coordinate(self, y: Floats) -> Floats:
-        z = curves.invert(self._basis, self._weights, y - self._location)
-        z[y < self._bounds[0]] = -np.inf
-        z[y >= self._bounds[1]] = np.inf
-        return z
-
-    def _log_density(self, y: Floats) -> Floats:
-        low, high = self._bounds
-        z = curves.invert(self._basis, self._weights, y - self._location)
-        result = np.full(len(y), -np.inf)
-        inside = np.isfinite(z) & (low < y) & (y < high)
-        slope = curves.combine(self._weights[inside], self._basis.values_and_slopes(z[inside])[1])
-        result[inside] = self._basis.log_level_slope(z[inside]) - np.log(slope)
-        # Only logit bases are ever bounded, and this is their log level without underflow.
-        result[y == low] = -np.logaddexp(0, -z[y == low])
-        result[y == high] = -np.logaddexp(0, z[y == high])
-        return result
-
-    def _mean_within(self, bounds: Bounds) -> Floats:
-        return curves.clipped_mean(self._basis, self._location, self._weights, bounds)[0]
-
-    def _mean_distance(self, y: Floats) -> Floats:
-        """Return E|Y - y|, from the areas between the curve and y on either side of it."""
-        basis, weights = self._basis, self._weights
-        inner = np.where(np.isinf(y), self._location, y).clip(*self._bounds)
-        ends = curves.bound_coordinates(basis, self._location, weights, self._bounds)
-        z = curves.invert(basis, weights, inner - self._location)
-        distance = np.abs(y - inner)
-        for side, bound, end in zip((-1, 1), self._bounds, ends, strict=True):
-            area = curves.combine(weights, basis.integrals(end) - basis.integrals(z))
-            distance += area + (self._location - inner) * (basis.level(end) - basis.level(z))
-            if np.isfinite(bound):
-                distance += np.abs(bound - inner) * basis.level(-side * end)
-        return distance
 
     def _expectation(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
         """Integrate function(τ, quantile - mean) over τ. At a mass it must be linear in τ."""
-        basis = self._basis
-        nodes, shares = _quadrature(96 + 2 * basis.size)
-        result = np.empty(len(self))
-        if self._bounds == UNBOUNDED:
-            table = basis.at_levels(nodes) - basis.means[:, None]
-            for rows in blocks(len(self), _BLOCK):
-                result[rows] = function(nodes, self._weights[rows] @ table) @ shares
-            return result
-        for rows in blocks(len(self), _BLOCK):
-            part = self[rows]
-            mean = part._mean_within(self._bounds)
-            ends = curves.bound_coordinates(basis, part._location, part._weights, self._bounds)
-            start, stop = basis.level(ends[0]), basis.level(ends[1])
-            taus = start[:, None] + (stop - start)[:, None] * nodes
-            deviations = part._pointwise(QuantileDistribution._own_quantile, taus) - mean[:, None]
-            result[rows] = (stop - start) * (function(taus, deviations) @ shares)
-            masses = ((start, start / 2), (1 - stop, (1 + stop) / 2))
-            for bound, (mass, middle) in zip(self._bounds, masses, strict=True):
-                if np.isfinite(bound):
-                    result[rows] += mass * function(middle, bound - mean)
-        return result
+
+        def integrate(law: Law, _: Floats) -> Floats:
+            taus, values, shares = law.nodes(*law.whole())
+            return (function(taus, values - law.mean()[:, None]) * shares).sum(axis=1)
+
+        return self._pointwise(integrate, 0.0, block=_RULE_BLOCK)
+
+
+def _mean_distance(law: Law, y: Floats) -> Floats:
+    """Return E|Y - y|, from the areas between the curve and y on either side of it."""
+    finite = np.where(np.isinf(y), 0, y)
+    (first, last), z = law.whole(), law.coordinate(finite)
+    return np.where(
+        np.isinf(y), np.inf, law.integral(z, last, finite) - law.integral(first, z, finite)
+    )
+
+
+def _mean_above(law: Law, z: Floats) -> Floats:
+    quantile, chance = law.at(np.where(z == -np.inf, 0, z)), law.basis.level(-z)
+    excess = law.integral(z, law.whole()[1], np.where(chance > 0, quantile, 0))
+    return quantile + excess / np.maximum(chance, 1e-300)

@@ -27,7 +27,7 @@ class ChePANRegressor(DistributionRegressor):
     statistic : {"mean", "median", "q0", "q1"}, float or None, default="mean"
         What the prediction is: the distribution's mean, median, minimum, maximum, or its
         quantile at a level in (0, 1). None lets the distribution move off the prediction.
-    degree : int, default=20
+    degree : int, default=33
         The number of Chebyshev nodes, from 1 to 128. More nodes resolve finer shapes.
     cv : int, splitter or iterable of splits, default=5
         How an unfitted estimator is cross-fitted. An int shuffles, and keeps ``groups`` whole.
@@ -36,6 +36,15 @@ class ChePANRegressor(DistributionRegressor):
         Limits of the target, either of which may be None. Quantiles stay within them, and a
         bound may carry a point mass. A row whose prediction is not strictly inside them is
         treated as under ``statistic=None``.
+    discrete : bool or "auto", default="auto"
+        Whether the target lies on an evenly spaced grid, as counts and ratings do. The
+        distribution is then discrete. "auto" decides so if there is a grid whose step is at least
+        an eighth of the mean absolute error, and ``statistic`` is "mean" or None. With True and
+        another statistic, that quantile is the grid value nearest the prediction.
+    n_neighbors : int, default=0
+        Above 0, the network also reads that many nearest training rows; 8 suits most tables.
+        **The model then holds up to 50,000 training rows with their targets**, and predicts
+        more slowly.
     feature_transformer : transformer or None, default=None
         Makes the network's features from X, after being cloned and fitted. The estimator still
         gets X untouched. By default numbers, dates and categories are encoded automatically.
@@ -58,6 +67,8 @@ class ChePANRegressor(DistributionRegressor):
     ----------
     estimator_ : regressor
         The fitted point model. If ``estimator`` was fitted, this is that same object.
+    grid_step_ : float or None
+        The step of the target's grid, or None if the distribution is continuous.
     loss_curve_ : list of float
         The mean training loss between one validation and the next.
     validation_loss_curve_ : list of float
@@ -87,9 +98,11 @@ class ChePANRegressor(DistributionRegressor):
         estimator: Any = None,
         *,
         statistic: str | float | None = "mean",
-        degree: int = 20,
+        degree: int = 33,
         cv: Any = 5,
         bounds: tuple[float | None, float | None] | None = None,
+        discrete: bool | str = "auto",
+        n_neighbors: int = 0,
         feature_transformer: Any = None,
         hidden_layer_sizes: tuple[int, ...] = (64, 64),
         learning_rate_init: float = 0.01,
@@ -114,6 +127,8 @@ class ChePANRegressor(DistributionRegressor):
         self.statistic = statistic
         self.degree = degree
         self.bounds = bounds
+        self.discrete = discrete
+        self.n_neighbors = n_neighbors
 
     def _family(self) -> ChebyshevFamily:
         if self.statistic is None and isinstance(source_of(self), Learnt):
@@ -122,4 +137,4 @@ class ChePANRegressor(DistributionRegressor):
                 "Choose a statistic, such as 'mean' or 'median'."
             )
         degree = check_count(self.degree, "degree", MAX_DEGREE)
-        return ChebyshevFamily(degree, anchor_of(self.statistic), check_bounds(self.bounds))
+        return ChebyshevFamily.of(degree, anchor_of(self.statistic), check_bounds(self.bounds))

@@ -1,95 +1,78 @@
-"""Reaching a model through Pipelines, searches and target transforms."""
+"""Asking a model that is inside Pipelines, searches, target transforms and other wrappers."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from ._distribution import QuantileDistribution
-from ._estimator.base import DistributionRegressor
-from ._inputs.checks import check_coverage, check_levels, check_target
+from ._inputs.checks import check_coverage, check_levels
 from ._inputs.frames import INTERVAL_LABELS, labelled
 from ._inputs.types import Floats, Table
-from ._target_transform import to_inner_scale, to_outer_scale
+from ._laws.transformed import Transformed
+from ._reaching import Reached, reach_all
 
 Wrapped = TypeVar("Wrapped")
 
-
-@dataclass
-class _Reached:
-    """The innermost model, X as it gets it, and the target transformers, outermost first."""
-
-    model: Any
-    X: Table
-    transformers: list[Any] = field(default_factory=list)
-
-    def outer_scale(self, quantiles: Floats) -> Floats:
-        for transformer in reversed(self.transformers):
-            quantiles = to_outer_scale(transformer, quantiles)
-        return quantiles
+_MIRRORED = {"lower": "upper", "upper": "lower"}
 
 
-def _reach(model: Any, X: Table) -> _Reached:
-    transformers = []
-    while not isinstance(model, DistributionRegressor):
-        if isinstance(model, FrozenEstimator):
-            model = model.estimator
-        elif isinstance(model, Pipeline):
-            check_is_fitted(model)
-            for _, step in model.steps[:-1]:
-                if step is not None and not isinstance(step, str):
-                    X = step.transform(X)
-            model = model.steps[-1][1]
-        elif isinstance(model, TransformedTargetRegressor):
-            check_is_fitted(model)
-            transformers.append(model.transformer_)
-            model = model.regressor_
-        elif hasattr(model, "refit") and hasattr(model, "estimator"):  # Any *SearchCV.
-            check_is_fitted(model, "best_estimator_", msg="Fit %(name)s with refit=True first.")
-            model = model.best_estimator_
-        else:
-            raise TypeError(
-                "model must be a skchepan regressor, or a Pipeline, search or "
-                "TransformedTargetRegressor that ends in one, but it ends in "
-                f"{type(model).__name__}."
-            )
-    return _Reached(model, X, transformers)
-
-
-def predict_quantiles(model: Any, X: Table, taus: ArrayLike, *, as_frame: bool = False) -> Any:
+def predict_quantiles(
+    model: Any,
+    X: Table,
+    taus: ArrayLike,
+    *,
+    as_frame: bool = False,
+    y_pred: ArrayLike | None = None,
+) -> Any:
     """Return quantiles from a model inside any nesting of wrappers.
 
     Parameters
     ----------
     model : fitted estimator
-        A skchepan regressor, alone or at the end of Pipelines, ``*SearchCV`` objects and
-        ``TransformedTargetRegressor`` objects. A target transform must be increasing.
+        A skchepan regressor, alone or at the end of Pipelines, ``*SearchCV`` objects,
+        ``TransformedTargetRegressor`` objects with a monotone transform, and a
+        ``MultiOutputRegressor``.
     X : table of n rows
         Rows as the outermost wrapper takes them.
     taus : float or array-like of shape (k,)
         Levels in [0, 1], in any order.
     as_frame : bool, default=False
-        Return a pandas frame with the levels as columns, and the index of ``X``.
+        Return a pandas frame with the levels as columns, and the index of ``X``. With
+        several targets, the columns have the target's position as their first level.
+    y_pred : array-like of shape (n,) or (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original target.
 
     Returns
     -------
-    ndarray or DataFrame of shape (n, k)
+    ndarray or DataFrame of shape (n, k), or ndarray of shape (n, targets, k)
         Quantiles on the scale of the original target.
     """
-    levels, inner = check_levels(taus), _reach(model, X)
-    quantiles = inner.outer_scale(inner.model.predict_quantiles(inner.X, levels))
-    return labelled(quantiles, levels, X) if as_frame else quantiles
+    levels, targets = check_levels(taus), reach_all(model, X)
+    parts = [
+        inner.outer_scale(
+            inner.model.predict_quantiles(
+                inner.X, levels if inner.rising else 1 - levels, y_pred=inner.predictions(y_pred)
+            )
+        )
+        for inner in targets
+    ]
+    return _joined(parts, targets, levels if as_frame else None, X)
 
 
 def predict_interval(
-    model: Any, X: Table, coverage: float = 0.95, *, as_frame: bool = False
+    model: Any,
+    X: Table,
+    coverage: float = 0.95,
+    *,
+    side: str = "both",
+    strata: ArrayLike | None = None,
+    as_frame: bool = False,
+    y_pred: ArrayLike | None = None,
 ) -> Any:
-    """Return central intervals from a model inside any nesting of wrappers.
+    """Return intervals from a model inside any nesting of wrappers.
 
     Parameters
     ----------
@@ -99,45 +82,69 @@ def predict_interval(
         Rows as the outermost wrapper takes them.
     coverage : float, default=0.95
         The probability that an interval holds its target, strictly between 0 and 1.
+    side : {"both", "lower", "upper"}, default="both"
+        A central interval, or one limit, as in :meth:`ChePANRegressor.predict_interval`.
+    strata : array-like of shape (n,) or str, default=None
+        One label per row, or the name of a column of ``X``, as in
+        :meth:`ChePANRegressor.conformalize`.
     as_frame : bool, default=False
-        Return a pandas frame with columns "lower" and "upper", and the index of ``X``.
+        Return a pandas frame with columns "lower" and "upper", and the index of ``X``. With
+        several targets, the columns have the target's position as their first level.
+    y_pred : array-like of shape (n,) or (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original target.
 
     Returns
     -------
-    ndarray or DataFrame of shape (n, 2)
+    ndarray or DataFrame of shape (n, 2), or ndarray of shape (n, targets, 2)
         Lower and upper ends on the scale of the original target.
     """
-    coverage, inner = check_coverage(coverage), _reach(model, X)
-    intervals = inner.outer_scale(inner.model.predict_interval(inner.X, coverage))
-    return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
+    coverage, targets, parts = check_coverage(coverage), reach_all(model, X), []
+    for inner in targets:
+        ends = inner.model.predict_interval(
+            inner.X,
+            coverage,
+            side=side if inner.rising else _MIRRORED.get(side, side),
+            strata=inner.labels_to_serve(strata),
+            y_pred=inner.predictions(y_pred),
+        )
+        parts.append(inner.outer_scale(ends if inner.rising else ends[:, ::-1]))
+    return _joined(parts, targets, INTERVAL_LABELS if as_frame else None, X)
 
 
-def predict_distribution(model: Any, X: Table) -> QuantileDistribution:
-    """Return distributions from a model inside Pipelines and searches.
+def predict_distribution(model: Any, X: Table, *, y_pred: ArrayLike | None = None) -> Any:
+    """Return distributions from a model inside any nesting of wrappers.
 
     Parameters
     ----------
     model : fitted estimator
-        As in :func:`predict_quantiles`, but with no target transform.
+        As in :func:`predict_quantiles`.
     X : table of n rows
         Rows as the outermost wrapper takes them.
+    y_pred : array-like of shape (n,) or (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original target.
 
     Returns
     -------
-    QuantileDistribution
-        The n distributions.
+    QuantileDistribution, or a list with one for each target
+        The n distributions, on the scale of the original target.
     """
-    inner = _reach(model, X)
-    if inner.transformers:
-        raise ValueError(
-            "predict_distribution cannot pass through a TransformedTargetRegressor. Use "
-            "skchepan.predict_quantiles, or put the target transform inside the estimator."
-        )
-    distribution: QuantileDistribution = inner.model.predict_distribution(inner.X)
-    return distribution
+    targets, parts = reach_all(model, X), []
+    for inner in targets:
+        law = inner.model.predict_distribution(inner.X, y_pred=inner.predictions(y_pred))._law
+        for transform in reversed(inner.transforms):
+            law = Transformed(law, transform)
+        parts.append(QuantileDistribution._of(law))
+    return parts[0] if targets[0].column is None else parts
 
 
-def conformalize(model: Wrapped, X: Table, y: ArrayLike) -> Wrapped:
+def conformalize(
+    model: Wrapped,
+    X: Table,
+    y: ArrayLike,
+    *,
+    strata: ArrayLike | None = None,
+    y_pred: ArrayLike | None = None,
+) -> Wrapped:
     """Conformalize, in place, a model inside any nesting of wrappers.
 
     Parameters
@@ -146,8 +153,13 @@ def conformalize(model: Wrapped, X: Table, y: ArrayLike) -> Wrapped:
         As in :func:`predict_quantiles`.
     X : table of n rows
         Rows that no part of the model has seen, as the outermost wrapper takes them.
-    y : array-like of shape (n,)
+    y : array-like of shape (n,) or (n, targets)
         Their targets, on the original scale.
+    strata : array-like of shape (n,) or str, default=None
+        One label per row, or the name of a column of ``X``, as in
+        :meth:`ChePANRegressor.conformalize`.
+    y_pred : array-like of shape (n,) or (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original target.
 
     Returns
     -------
@@ -155,8 +167,67 @@ def conformalize(model: Wrapped, X: Table, y: ArrayLike) -> Wrapped:
         ``model`` itself. :func:`predict_interval` now has the guarantee described in
         :meth:`ChePANRegressor.conformalize`.
     """
-    target, inner = check_target(y), _reach(model, X)
-    for transformer in inner.transformers:
-        target = to_inner_scale(transformer, target)
-    inner.model.conformalize(inner.X, np.asarray(target))
+    targets = reach_all(model, X)
+    with _all_or_none(targets):
+        for inner in targets:
+            inner.conformalize(y, strata, y_pred)
     return model
+
+
+def update(
+    model: Wrapped, X: Table, y: ArrayLike, *, delay: int = 0, y_pred: ArrayLike | None = None
+) -> Wrapped:
+    """Make a model inside any nesting of wrappers follow drift, in place.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        As in :func:`predict_quantiles`.
+    X : table of n rows
+        Rows as the outermost wrapper takes them.
+    y : array-like of shape (n,) or (n, targets)
+        Their outcomes, on the original scale, oldest first.
+    delay : int, default=0
+        How late they are, as in :meth:`ChePANRegressor.update`.
+    y_pred : array-like of shape (n,) or (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original target.
+
+    Returns
+    -------
+    estimator
+        ``model`` itself, changed as in :meth:`ChePANRegressor.update`.
+    """
+    targets = reach_all(model, X)
+    with _all_or_none(targets):
+        for inner in targets:
+            inner.model.update(
+                inner.X, inner.target(y), delay=delay, y_pred=inner.predictions(y_pred)
+            )
+    return model
+
+
+@contextmanager
+def _all_or_none(targets: list[Reached]) -> Iterator[None]:
+    """If a later target fails, undo what the earlier ones have learnt."""
+    before = [inner.model._recalibration for inner in targets]
+    try:
+        yield
+    except BaseException:
+        for inner, state in zip(targets, before, strict=True):
+            inner.model._recalibration = state
+        raise
+
+
+def _joined(parts: list[Floats], targets: list[Reached], labels: Any, X: Table) -> Any:
+    """Put several targets on axis 1, and label the result if there are labels."""
+    if targets[0].column is None:
+        return parts[0] if labels is None else labelled(parts[0], labels, X)
+    if labels is None:
+        return np.stack(parts, axis=1)
+    import pandas as pd
+
+    return pd.concat([labelled(part, labels, X) for part in parts], axis=1, keys=range(len(parts)))
+
+
+def _reach(model: Any, X: Table) -> Reached:
+    return reach_all(model, X)[0]

@@ -1,9 +1,10 @@
 """Bases by name, for tests that run over all of them."""
 
 from skchepan._math.bases import ChebyshevBasis, LaplaceBasis, NormalBasis, RampBasis
+from skchepan._math.tails import Tail
 
 
-def get_basis(family, degree, anchor):
+def get_basis(family, degree, anchor, shape=0.0):
     if family == "chebyshev":
-        return ChebyshevBasis(degree, open_below=anchor != 0, open_above=anchor != 1)
+        return ChebyshevBasis(degree, *(None if anchor == end else Tail(shape) for end in (0, 1)))
     return {"normal": NormalBasis, "laplace": LaplaceBasis, "ccn": RampBasis}[family]()

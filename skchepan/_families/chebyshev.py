@@ -1,80 +1,122 @@
 """ChePAN's own family: Chebyshev steps and two tails, with any anchor."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
 
 from .._inputs.parts import saved_as
-from .._inputs.types import Bounds, Floats
+from .._inputs.rows import spread_sample
+from .._inputs.types import UNBOUNDED, Bounds, Floats
+from .._laws.curves import Curves
+from .._laws.grid import Grid
 from .._math import chebyshev
 from .._math.bases import ChebyshevBasis
-from .._math.ranks import weighted_quantiles
+from .._math.shape_fit import fit_shape
+from .._math.tails import Tail
 from .._model.anchors import Anchor, LevelAnchor
-from .._model.curves import Curves
 from .._model.ensemble import Ensemble
 from .._model.family import Family, Start
+from .._model.row_frame import Frame
+from .._training.calibration import recalibrate
+from .._training.task import HeldOut, Task
 
-_SMOOTH_SHARE = 0.1
-# A bound counts as a mass if at least this share of the targets lies on it.
-_LEAST_MASS = 0.02
+_START_ROWS = 20_000
+# The shape moves more slowly than the scale, and its ripples more slowly still.
+_SHAPE_RATE, _SMOOTH_WAVES = 0.2, 4
+# Curves are narrowed by this factor for each unit of the black box's pessimism above 1.
+_NARROWING = 0.8
 
 
-@saved_as("chebyshev", "degree", "anchor", "bounds", "even_share")
+@saved_as("chebyshev", "basis", "anchor", "bounds", "grid", "even_share")
 @dataclass
 class ChebyshevFamily(Family):
     """φ gives a free curve's shift and weights, and the anchor then pins it."""
 
-    degree: int
+    basis: ChebyshevBasis
     anchor: Anchor
     bounds: Bounds
+    grid: Grid | None = None
     #: Share of a row's weight spread evenly, which keeps every slope and tail above 0.
-    even_share: float = 0.005
+    even_share: float = 1e-4
     has_statistic = True
 
-    @cached_property
-    def basis(self) -> ChebyshevBasis:
-        return ChebyshevBasis(self.degree, *self.anchor.open_ends)
+    @classmethod
+    def of(cls, degree: int, anchor: Anchor, bounds: Bounds) -> "ChebyshevFamily":
+        """Return the family before it has seen any data."""
+        tails = [Tail() if is_open else None for is_open in anchor.open_ends]
+        return cls(ChebyshevBasis(degree, *tails), anchor, bounds)
 
-    def curves(
-        self, slope: Ensemble, features: Floats, point: Floats, scale: float, learnt: bool
-    ) -> Curves:
-        outputs = slope.forward(features)
-        weights = scale * slope.positive(outputs[:, :, 1:])
+    @property
+    def moves_freely(self) -> bool:
+        return not isinstance(self.anchor, LevelAnchor)
+
+    def on_grid(self, grid: Grid) -> "ChebyshevFamily":
+        return replace(self, grid=grid, bounds=grid.inside(self.bounds))
+
+    def curves(self, slope: Ensemble, frame: Frame, learnt: bool) -> Curves:
+        shift, weights = slope.pooled(frame.features)
         weights += self.even_share * (weights.mean(axis=1, keepdims=True) - weights)
-        free = Curves(
-            self.basis, point + scale * outputs[:, :, 0].mean(axis=0), weights, self.bounds
+        weights *= frame.unit[:, None]
+        free = Curves(self.basis, frame.origin + frame.unit * shift, weights, self.bounds)
+        return (
+            self.anchor.place(free, frame.point)
+            if learnt
+            else self.anchor.pin(free, frame.point, self.grid)
         )
-        return self.anchor.place(free, point) if learnt else self.anchor.pin(free, point)
 
-    def loss(self, learnt: bool, y: Floats, rng: np.random.Generator, device: Any) -> Any:
+    def start(self, task: Task, rng: np.random.Generator) -> Start:
+        rows = spread_sample(len(task.targets), _START_ROWS)
+        outcomes, level = task.outcomes.take(rows), None if task.learnt else self._level
+        shape = fit_shape(self.basis, task.targets[rows, 0], outcomes.weights, level)
+        basis, median, logs = shape.basis, shape.median, np.log(shape.weights)
+        if (outcomes.low < outcomes.high).any():
+            # Each row is cut off at another place, so the pooled sample misleads about the shape.
+            same = np.tile(shape.weights, (len(rows), 1))
+            curves = Curves(basis, np.full(len(rows), median * (level is None)), same, UNBOUNDED)
+            basis, shift, change = recalibrate(curves, outcomes, level, rng)
+            median, logs = median + shift * (level is None), logs + change
+        point = median + float(np.exp(logs) @ self.anchor.statistic(basis))
+        return Start(replace(self, basis=basis), _readout(basis, median, logs), point)
+
+    def loss(self, task: Task, rng: np.random.Generator, device: Any) -> Any:
         from .._training.pinball import PinballLoss
 
-        masses = tuple(side for side in (0, 1) if np.mean(y == self.bounds[side]) >= _LEAST_MASS)
-        return PinballLoss(
-            self.basis, self.anchor, self.bounds, self.even_share, learnt, device, masses
-        )
+        pinned = task.learnt or not self.moves_freely
+        statistic = self.anchor.statistic(self.basis) if pinned else None
+        return PinballLoss(self.basis, statistic, self.bounds, task.masses, device)
 
-    def start(self, residuals: Floats, weights: Floats, learnt: bool) -> Start:
-        basis = self.basis
-        # The most extreme residuals say too little about their level to be matched.
-        edge = min(2 / len(residuals), 0.05)
-        levels = edge + (1 - 2 * edge) * chebyshev.nodes(max(64, 2 * self.degree))
-        quantiles = weighted_quantiles(residuals, weights, levels)
-        table, importance = basis.at_levels(levels).T, np.sqrt(levels * (1 - levels))
-        median = float(np.interp(0.5, levels, quantiles))
-        heights = quantiles - median
-        if isinstance(self.anchor, LevelAnchor) and not learnt:
-            table, heights = table - self.anchor.statistic(basis), quantiles
-        # A logistic-like curve of unit size, mixed in so that no weight starts near 0.
-        smooth = np.append(basis.uniform, np.full(basis.size - self.degree, 0.6))
-        ridge = np.diag(0.01 / np.sqrt(smooth))
-        fitted = nnls(
-            np.vstack([table * importance[:, None], ridge]),
-            np.append(heights * importance, ridge @ smooth),
-            maxiter=100 * basis.size,
-        )[0]
-        start = (1 - _SMOOTH_SHARE) * fitted + _SMOOTH_SHARE * smooth
-        return Start(median, start, median + start @ self.anchor.statistic(basis))
+    def calibrate(
+        self, task: Task, held: HeldOut, rng: np.random.Generator
+    ) -> tuple[Family, Floats]:
+        weights, level = np.exp(held.outputs[:, 1:]), self._level
+        curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)
+        if level is not None:
+            curves.location = held.point
+        elif task.learnt:
+            curves = self.anchor.place(curves, held.point)
+        basis, shift, change = recalibrate(curves, task.outcomes.take(held.rows), level, rng)
+        # A held-out row tests one member, whose own error the ensemble averages away.
+        sd = (weights * np.exp(change)) @ np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0] / 2
+        noisy = task.learnt or level is None
+        averaged = noisy * np.minimum(held.disagreement / sd**2, 0.5).mean()
+        change += np.log1p(-averaged) / 2 + (task.pessimism - 1) * np.log(_NARROWING)
+        family = replace(self, basis=basis, anchor=self.anchor.suited_to(basis))
+        return family, np.append(shift * (level is None), change)
+
+    @property
+    def _level(self) -> float | None:
+        return self.anchor.level if isinstance(self.anchor, LevelAnchor) else None
+
+
+def _readout(basis: ChebyshevBasis, median: float, logs: Floats) -> Floats:
+    """Return the map to φ's outputs from a shift, a log scale, waves in the body and the tails."""
+    degree, readout = basis.degree, np.zeros((basis.size + 3, basis.size + 1))
+    readout[0, 0] = readout[1, 1:] = 1
+    rates = _SHAPE_RATE / np.hypot(1, np.arange(degree) / _SMOOTH_WAVES)
+    readout[2 : 2 + degree, 1 : 1 + degree] = rates[:, None] * chebyshev.polynomials(
+        chebyshev.nodes(degree), degree
+    )
+    readout[2 + degree : -1, 1 + degree :] = 1.5 * _SHAPE_RATE * np.eye(basis.size - degree)
+    readout[-1] = np.append(median, logs)
+    return readout

@@ -8,12 +8,14 @@ import numpy as np
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
 from .._inputs.types import Floats
+from .._laws.curves import Curves
 from .._math import chebyshev
 from .._math.bases import RampBasis
 from .._model.anchors import LevelAnchor
-from .._model.curves import Curves
 from .._model.ensemble import Ensemble
-from .._model.family import Family, Start
+from .._model.family import Family, Start, scale_readout
+from .._model.row_frame import Frame
+from .._training.task import Task
 
 _NETWORK_BLOCK = 512
 
@@ -27,34 +29,36 @@ class ClenshawCurtisFamily(Family):
     #: Keeps the logit of a level finite at the ends.
     margin: float = 0.01
     anchor, basis, extra_inputs = LevelAnchor(0), RampBasis(), 2
+    integrates_each_level = True
 
-    def start(self, residuals: Floats, weights: Floats, learnt: bool) -> Start:
-        return Start(0.0, np.array([4.0]), -2.0)
+    def start(self, task: Task, rng: np.random.Generator) -> Start:
+        return Start(self, scale_readout(4.0), -2.0)
 
-    def loss(self, learnt: bool, y: Floats, rng: np.random.Generator, device: Any) -> Any:
+    def loss(self, task: Task, rng: np.random.Generator, device: Any) -> Any:
         from .._training.clenshaw_curtis import ClenshawCurtisLoss
 
         return ClenshawCurtisLoss(self.degree, self.level_inputs, rng, device)
 
-    def curves(
-        self, slope: Ensemble, features: Floats, point: Floats, scale: float, learnt: bool
-    ) -> Curves:
+    def curves(self, slope: Ensemble, frame: Frame, learnt: bool) -> Curves:
         # Sorting gives the distribution of P(U) for uniform U, even where P crosses itself.
-        heights = np.sort(self.quantiles(slope, features, 0 * point, scale, RampBasis.knots))
+        heights = np.sort(self._integrals(slope, frame, RampBasis.knots))
+        point = frame.point
         return self.anchor.place(Curves(self.basis, point, np.diff(heights), self.bounds), point)
 
-    def quantiles(
-        self, slope: Ensemble, features: Floats, point: Floats, scale: float, taus: Floats
-    ) -> Floats:
+    def quantiles(self, slope: Ensemble, frame: Frame, taus: Floats) -> Floats:
+        return frame.point[:, None] + self._integrals(slope, frame, taus)
+
+    def _integrals(self, slope: Ensemble, frame: Frame, taus: Floats) -> Floats:
+        features = frame.features
         nodes, shares = chebyshev.clenshaw_curtis(self.degree)
         result = np.empty(len(features) * len(taus))
         for block in blocks(len(result), _NETWORK_BLOCK // len(nodes)):
             rows, columns = np.divmod(np.arange(block.start, block.stop), len(taus))
             at = np.outer(taus[columns], nodes).reshape(-1, 1)
             inputs = np.hstack([features[rows].repeat(len(nodes), axis=0), self.level_inputs(at)])
-            slopes = slope.positive(slope.forward(inputs)[:, :, -1]).reshape(len(rows), -1)
-            result[block] = scale * taus[columns] * (slopes @ shares)
-        return point[:, None] + result.reshape(len(features), len(taus))
+            slopes = slope.pooled(inputs)[1].reshape(len(rows), -1)
+            result[block] = frame.unit[rows] * taus[columns] * (slopes @ shares)
+        return result.reshape(len(features), len(taus))
 
     def level_inputs(self, taus: Floats) -> Floats:
         """Return φ's two inputs for a column of levels: τ, and a version that widens the ends."""

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._inputs.parts import saved_as
-from .._inputs.types import Floats
+from .._laws.curves import Curves
 from .._math.bases import LaplaceBasis, NormalBasis
 from .._model.anchors import MeanAnchor
-from .._model.curves import Curves
 from .._model.ensemble import Ensemble
-from .._model.family import Family, Start
+from .._model.family import Family, Start, scale_readout
+from .._model.row_frame import Frame
+from .._training.task import Task
 
 
 class _LocationScale(Family):
@@ -21,19 +22,17 @@ class _LocationScale(Family):
     #: The scale that gives a mean absolute deviation of 1.
     unit_scale: ClassVar[float]
 
-    def start(self, residuals: Floats, weights: Floats, learnt: bool) -> Start:
-        return Start(0.0, np.array([self.unit_scale]), 0.0)
+    def start(self, task: Task, rng: np.random.Generator) -> Start:
+        return Start(self, scale_readout(self.unit_scale), 0.0)
 
-    def loss(self, learnt: bool, y: Floats, rng: np.random.Generator, device: Any) -> Any:
+    def loss(self, task: Task, rng: np.random.Generator, device: Any) -> Any:
         from .._training.likelihood import LikelihoodLoss
 
         return LikelihoodLoss(self.power)
 
-    def curves(
-        self, slope: Ensemble, features: Floats, point: Floats, scale: float, learnt: bool
-    ) -> Curves:
-        weights = scale * slope.positive(slope.forward(features)[:, :, 1:])
-        return Curves(self.basis, point, weights, self.bounds)
+    def curves(self, slope: Ensemble, frame: Frame, learnt: bool) -> Curves:
+        weights = frame.unit[:, None] * slope.pooled(frame.features)[1]
+        return Curves(self.basis, frame.point, weights, self.bounds)
 
 
 @saved_as("normal")

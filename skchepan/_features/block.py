@@ -24,11 +24,13 @@ class Lesson:
     """What is known of the training rows alone."""
 
     y: Floats
-    #: The standardised ranks of the residual, of its size, and of the prediction.
+    #: Standardised: the rank of the residual, the log of its size, and the rank of the prediction.
     signals: Floats
     weights: Floats
     #: A row's features may draw on the targets of other folds only.
     folds: Indices
+    #: How many nearest rows the user has asked for.
+    neighbours: int
 
 
 class Block(ABC):

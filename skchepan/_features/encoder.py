@@ -11,9 +11,11 @@ from .._inputs.types import Floats, Table
 from .block import Block, Lesson, Rows
 from .column_block import ColumnBlock
 from .columns import readable
+from .id_block import IdBlock
+from .neighbour_block import NeighbourBlock
 from .row_blocks import PredictionBlock, TotalsBlock
 
-_BLOCKS: list[type[Block]] = [PredictionBlock, TotalsBlock, ColumnBlock]
+_BLOCKS: list[type[Block]] = [PredictionBlock, TotalsBlock, ColumnBlock, IdBlock, NeighbourBlock]
 
 
 @saved_as("encoder", "transformer", "blocks")

@@ -13,9 +13,9 @@ Encoding: TypeAlias = dict[str, Any]
 _KNOTS = np.linspace(0, 1, 33)
 _KNOT_ROWS = 30_000
 _MIN_LEVEL_ROWS = 5
-_MAX_LEVELS = 1000
+_MAX_LEVELS = 10_000
 _MAX_NUMBERED_LEVELS = 16
-_PRIOR_ROWS = 20.0
+_MOST_PRIOR_ROWS = 20.0
 _EFFECT_GAIN = 3.0
 
 
@@ -85,8 +85,10 @@ def fit_category(
         totals, (folds, level), np.column_stack([signals, np.ones(len(keys))]) * weights[:, None]
     )
 
+    prior_rows = _prior_rows(totals.sum(axis=0), np.average(signals**2, axis=0, weights=weights))
+
     def shrunk(sums: Floats) -> Floats:
-        return _EFFECT_GAIN * sums[..., :-1] / (sums[..., -1:] + _PRIOR_ROWS)
+        return _EFFECT_GAIN * sums[..., :-1] / (sums[..., -1:] + prior_rows)
 
     codes, training = shrunk(totals.sum(axis=0)), shrunk(totals.sum(axis=0) - totals)[folds, level]
     if len(levels) <= _MAX_NUMBERED_LEVELS:
@@ -98,6 +100,15 @@ def fit_category(
             np.column_stack([training, numbers[level]]),
         )
     return {"levels": levels, "codes": codes.astype(np.float32)}, training
+
+
+def _prior_rows(sums: Floats, variances: Floats) -> Floats:
+    """Return each signal's variance within categories over that between them."""
+    counts = sums[:, -1][sums[:, -1] > 0]
+    total, explained = counts.sum(), (sums[sums[:, -1] > 0, :-1] ** 2 / counts[:, None]).sum(axis=0)
+    within = np.maximum(total * variances - explained, 1e-9) / max(total - len(counts), 1)
+    between = (explained - len(counts) * within) / total
+    return within / np.maximum(between, within / _MOST_PRIOR_ROWS)
 
 
 def encode_category(encoding: Encoding, keys: NDArray[np.int64]) -> list[Floats]:

@@ -14,6 +14,7 @@ from .encodings import encode_number, fit_category, fit_number
 MAX_COLUMNS = 128
 _LOUD_FEATURES = 36
 _GAIN_ROWS = 20_000
+_STRETCHES, _SEARCH_COST = 16, 8.0
 
 
 def association(values: Any, signals: Floats) -> Floats:
@@ -24,6 +25,22 @@ def association(values: Any, signals: Floats) -> Floats:
     squares = (values * values).sum(axis=0)
     variation = np.maximum(squares - values.sum(axis=0) ** 2 / values.shape[0], 1e-12 * squares)
     return np.abs(values.T @ signals) / np.sqrt(variation + 1e-300)[:, None]
+
+
+def bent_association(values: Floats, signals: Floats) -> Floats:
+    """Return how far each centred signal differs in the best stretch of one column, like a |z|.
+
+    A correlation misses noise that grows at both ends of a column, or only in its middle.
+    """
+    edges = np.sort(values)[np.arange(1, _STRETCHES) * len(values) // _STRETCHES]
+    bins = edges.searchsorted(values)
+    totals = np.array(
+        [np.bincount(bins + 1, part, _STRETCHES + 1) for part in (None, *signals.T)]
+    ).cumsum(axis=1)
+    counts, *sums = totals[:, :, None] - totals[:, None, :]
+    squares = np.square(sums) / (np.abs(counts) * (1 - np.abs(counts) / len(values)) + 1)
+    # The best of so many stretches gains about this much by chance.
+    return np.sqrt(np.maximum(squares.max(axis=(1, 2)) - _SEARCH_COST, 0))
 
 
 def strongest(scores: Floats) -> list[int]:
@@ -72,4 +89,6 @@ def choose_columns(table: Any, kinds: list[str | None], lesson: Lesson) -> list[
             numbers = columns.as_numbers(values, str(kinds[j]))[0]
             probes = np.array(encode_number(fit_number(numbers), numbers)).reshape(-1, len(rows)).T
         scores[i] = association(probes, signals).max(axis=0, initial=0)
+        if kinds[j] != columns.CATEGORY:
+            scores[i] = np.maximum(scores[i], bent_association(numbers, signals))
     return [usable[i] for i in strongest(scores)]

@@ -1,5 +1,6 @@
 """Learning a model from held-out predictions. The estimators all share this."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,48 +8,97 @@ from sklearn.base import clone
 
 from .._features.block import Lesson
 from .._features.encoder import Encoder, fit_encoder
-from .._features.screening import input_gains
 from .._inputs.types import Floats
 from .._math.ranks import standard_ranks
 from .._model.family import Family
 from .._model.model import Model
 from .._training.settings import History, Settings
-from .residuals import residual_scale, tame
+from .._training.task import HeldOut
+from .discreteness import choose_grid
+from .framing import Framed
+from .residuals import residual_scale
+from .row_scale import log_score
 from .sample import Sample, validation_folds
+from .wild_targets import without_wild_targets
+
+# On so few rows, the networks' diffuse guess at the scale is usually better than a few ramps.
+_FEW_ROWS = 2000
 
 
 def learn(
     sample: Sample, family: Family, transformer: Any, settings: Settings, seed: int
 ) -> tuple[Model, History]:
-    """Scale the residuals, encode the rows, then train and calibrate the networks."""
-    from .._training.train import Task, train
+    """Encode the rows, learn each one's frame, then train and calibrate the networks."""
+    from .._training.train import Trained, train
 
-    learnt, weights = sample.prediction is None, sample.weights / sample.weights.mean()
-    centre, scale, targets = _scale(sample, family, weights)
-    residuals, folds = targets[:, 0], validation_folds(sample.units, seed)
-    guide = residuals if sample.prediction is None else sample.prediction
-    signals = standard_ranks(np.column_stack([residuals, np.abs(residuals), guide]))
-    encoder, features = _encode(sample, transformer, Lesson(sample.y, signals, weights, folds))
-    gains = input_gains(features, signals[:, :2])
-    features *= gains
-    task = Task(features, gains, targets, sample.y, weights, folds, learnt, sample.pessimism)
-    (slope, *location), history = train(task, family, settings, seed)
-    return Model(family, encoder, centre, scale, slope, location[0] if learnt else None), history
+    def train_on(rows: Framed) -> Trained:
+        return train(rows.task(features, family.bounds, sample.pessimism), family, settings, seed)
+
+    sample = without_wild_targets(sample)
+    rows, family = _on_grid(_read(sample, seed), family, settings.discrete)
+    encoder, features = _encode(sample, rows, transformer, settings.neighbours)
+    scaled = rows if rows.learnt else _frame(rows, features, family)
+    rows = scaled.unscaled() if len(rows.y) <= _FEW_ROWS else scaled
+    trained = train_on(rows)
+    if rows.row_scale is not scaled.row_scale and _ramps_win(scaled, trained.held):
+        rows, trained = scaled, train_on(scaled)
+    centre = float(np.median(sample.y))
+    model = Model(
+        trained.family,
+        encoder,
+        centre,
+        rows.scale,
+        trained.slope,
+        trained.location,
+        rows.row_scale,
+        rows.row_offset,
+    )
+    return model, trained.history
 
 
-def _scale(sample: Sample, family: Family, weights: Floats) -> tuple[float, float, Floats]:
-    """Return the centre, the scale, and each row's residual and bounds in its units."""
-    centre = float(np.median(sample.y)) if sample.prediction is None else 0.0
-    point = np.full(len(weights), centre) if sample.prediction is None else sample.prediction
+def _read(sample: Sample, seed: int) -> Framed:
+    weights, zeros = sample.weights / sample.weights.mean(), np.zeros(len(sample.y))
+    point = zeros + np.median(sample.y) if sample.prediction is None else sample.prediction
     scale = residual_scale(sample.y - point, weights, sample.y)
-    bounds = (np.array(family.bounds) - point[:, None]) / scale
-    targets = np.column_stack([tame((sample.y - point) / scale), bounds.clip(-1e6, 1e6)])
-    return centre, scale, targets
+    folds = validation_folds(sample.units, seed)
+    return Framed(sample.y, weights, folds, point, sample.prediction is None, scale, zeros, zeros)
 
 
-def _encode(sample: Sample, transformer: Any, lesson: Lesson) -> tuple[Encoder, Floats]:
-    X = sample.X
+def _on_grid(rows: Framed, family: Family, discrete: bool | str) -> tuple[Framed, Family]:
+    # A quantile on a grid could not equal the prediction that it is pinned to.
+    grid = (
+        None
+        if discrete == "auto" and not family.moves_freely
+        else choose_grid(discrete, rows.y, rows.scale)
+    )
+    if grid is None:
+        return rows, family
+    return replace(rows, y=grid.nearest(rows.y), step=grid.step), family.on_grid(grid)
+
+
+def _encode(
+    sample: Sample, rows: Framed, transformer: Any, neighbours: int
+) -> tuple[Encoder, Floats]:
+    X, residuals = sample.X, rows.residuals
     if transformer is not None:
         transformer = clone(transformer)
         X = transformer.fit_transform(X, sample.y)
+    guide = residuals if sample.prediction is None else sample.prediction
+    signals = standard_ranks(np.column_stack([residuals, residuals, guide]))
+    # Ranks would hide how many times larger one category's noise is than another's.
+    sizes = np.log(np.abs(residuals) + 0.2 * np.quantile(np.abs(residuals), 0.1) + 1e-4)
+    signals[:, 1] = (sizes - sizes.mean()) / (sizes.std() or 1)
+    lesson = Lesson(sample.y, signals, rows.weights, rows.folds, neighbours)
     return fit_encoder(X, transformer, sample.prediction, lesson)
+
+
+def _frame(rows: Framed, features: Floats, family: Family) -> Framed:
+    rows = rows.scaled(features)
+    return rows.centred(features) if family.moves_freely else rows
+
+
+def _ramps_win(scaled: Framed, held: HeldOut) -> bool:
+    """Tell whether the ramps foresee the residuals' sizes better than networks without them."""
+    sizes, weights = scaled.sizes(), scaled.weights
+    networks = log_score(sizes, np.log(np.exp(held.outputs[:, 1:]).sum(axis=1)), weights)
+    return log_score(sizes, scaled.logs, weights) > networks

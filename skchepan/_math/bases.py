@@ -6,14 +6,16 @@ Methods return one row per function and one column per coordinate.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, ndtr, ndtri, xlogy
+from scipy.special import expit, log_expit, log_ndtr, logit, ndtr, ndtri, xlogy
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
 from . import chebyshev
+from .tails import Tail
 
 FAR = 40.0
 
@@ -24,6 +26,8 @@ class Basis(ABC):
     size = 1
     open_below = True
     open_above = True
+    #: Whether a tail is heavier than exponential.
+    long_tailed = False
     #: Where the steps of the body, and the tails, are among the functions.
     body, tails = slice(None), slice(0)
 
@@ -34,6 +38,10 @@ class Basis(ABC):
     def level(self, z: Floats) -> Floats:
         """Return τ at z. By symmetry, 1 - τ is `level(-z)`."""
         return expit(z)
+
+    def log_level(self, z: Floats) -> Floats:
+        """Return log τ, without underflow."""
+        return log_expit(z)
 
     def log_level_slope(self, z: Floats) -> Floats:
         """Return log dτ/dz."""
@@ -53,7 +61,11 @@ class Basis(ABC):
 
     def at_levels(self, taus: Floats) -> Floats:
         """Return the functions at levels τ. An open end gives a large finite value."""
-        return self.values(np.clip(self.coordinate(taus), -1e3, 1e3))
+        return self.values(self.far_coordinate(taus))
+
+    def far_coordinate(self, taus: Floats | float) -> Floats:
+        """Return z at levels τ, large and finite at 0 and 1."""
+        return np.clip(self.coordinate(np.asarray(taus)), -1e3, 1e3)
 
     @cached_property
     def means(self) -> Floats:
@@ -63,45 +75,80 @@ class Basis(ABC):
     @cached_property
     def grid(self) -> tuple[Floats, Floats]:
         """Coordinates from -FAR to FAR, and the functions there, for bracketing an inverse."""
-        tail = np.array([FAR, 24.0, 16.0, 12.0, 10.0])
-        z = np.concatenate([-tail, self.coordinate(chebyshev.nodes(64)), tail[::-1]])
+        tail = np.array([FAR, 24.0, 16.0, 14.0, 12.0, 11.0, 10.0])
+        z = np.concatenate([-tail, self.coordinate(chebyshev.nodes(96)), tail[::-1]])
+        return z, self.values(z)
+
+    @cached_property
+    def chords(self) -> tuple[Floats, Floats]:
+        """As `grid`, but so close together that the functions are nearly straight between."""
+        tail = np.concatenate(
+            [[FAR, 30.0, 24.0], np.arange(20, 13, -0.5), np.arange(13, 6.1, -0.2)]
+        )
+        z = np.concatenate([-tail, self.coordinate(chebyshev.nodes(512)[15:-15]), tail[::-1]])
         return z, self.values(z)
 
 
-@saved_as("chebyshev basis", "degree", "open_below", "open_above")
+@saved_as("chebyshev basis", "degree", "lower", "upper")
 class ChebyshevBasis(Basis):
-    """One polynomial step per node, rising by 1, then the tails log τ and -log(1 - τ)."""
+    """One polynomial step per node, rising by 1, then a tail for each end that is open."""
 
-    def __init__(self, degree: int, open_below: bool, open_above: bool) -> None:
-        self.degree, self.open_below, self.open_above = degree, open_below, open_above
+    def __init__(self, degree: int, lower: Tail | None, upper: Tail | None) -> None:
+        self.degree, self.lower, self.upper = degree, lower, upper
+        self.open_below, self.open_above = lower is not None, upper is not None
+        #: Each tail with its side, -1 or 1.
+        self.open_tails = [(side, tail) for side, tail in ((-1, lower), (1, upper)) if tail]
+        self.size = degree + len(self.open_tails)
         self.body, self.tails = slice(0, degree), slice(degree, None)
-        self.size = degree + open_below + open_above
-        self._open = np.array([open_below, open_above])
-        slopes = chebyshev.positive_transform(degree)
-        #: The steps' weights that add up to a slope of 1.
-        self.uniform = chebyshev.integrate(slopes).sum(axis=1)
-        self._slopes = slopes / self.uniform[:, None]
-        self._steps = chebyshev.integrate(self._slopes)
-        self._steps[:, 0] -= (
-            self._steps @ chebyshev.polynomials(np.array([0.5]), 2 * degree + 1)[:, 0]
-        )
-        self._areas = chebyshev.integrate(self._steps)
+        self.long_tailed = any(tail.shape for _, tail in self.open_tails)
+        #: `uniform` holds the steps' weights that add up to a slope of 1.
+        self.uniform, self._slopes, self._steps, self._areas = _steps(degree)
+
+    def with_shapes(self, shapes: Floats) -> "ChebyshevBasis":
+        """Return this basis with other shapes for its open tails."""
+        pairs = zip(self.open_tails, shapes.tolist(), strict=True)
+        tails = {side: replace(tail, shape=shape) for (side, tail), shape in pairs}
+        return ChebyshevBasis(self.degree, tails.get(-1), tails.get(1))
+
+    def tail_values(self, z: Floats) -> Floats:
+        """Return the tails alone."""
+        return np.array([side * tail.values(_depth(side * z)) for side, tail in self.open_tails])
+
+    def values(self, z: Floats) -> Floats:
+        table = chebyshev.polynomials(expit(z), self._steps.shape[1])
+        return np.concatenate([self._steps @ table, self.tail_values(z)])
 
     def values_and_slopes(self, z: Floats) -> tuple[Floats, Floats]:
         below, above = expit(z), expit(-z)
         table = chebyshev.polynomials(below, self._steps.shape[1])
-        tails = np.array([log_expit(z) + np.log(2), -log_expit(-z) - np.log(2)])
-        values = np.concatenate([self._steps @ table, tails[self._open]])
-        step_slopes = (self._slopes @ table[:-1]) * (below * above)
-        return values, np.concatenate([step_slopes, np.array([above, below])[self._open]])
+        steps = (self._slopes @ table[:-1]) * (below * above)
+        tails = [tail.slopes(_depth(side * z)) * expit(side * z) for side, tail in self.open_tails]
+        return np.concatenate([self._steps @ table, self.tail_values(z)]), np.vstack(
+            [steps, *tails]
+        )
 
     def integrals(self, z: Floats) -> Floats:
-        below, above = expit(z), expit(-z)
-        areas = self._areas @ chebyshev.polynomials(below, self._areas.shape[1])
-        tails = np.array(
-            [xlogy(below, 2 * below) - below, xlogy(above, above) + below * (1 - np.log(2))]
-        )
-        return np.concatenate([areas, tails[self._open]])
+        areas: list[Floats] = [self._areas @ chebyshev.polynomials(expit(z), self._areas.shape[1])]
+        if self.lower:
+            areas.append(-self.lower.areas_beyond(_depth(-z)))
+        if self.upper:
+            areas.append(self.upper.areas_beyond(np.zeros(1)) - self.upper.areas_beyond(_depth(z)))
+        return np.vstack(areas)
+
+
+def _depth(z: Floats) -> Floats:
+    return -log_expit(-z)
+
+
+@cache
+def _steps(degree: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each node's rise, and the series of its step's slope, value and integral."""
+    slopes = chebyshev.positive_transform(degree)
+    rises = chebyshev.integrate(slopes).sum(axis=1)
+    slopes = slopes / rises[:, None]
+    steps = chebyshev.integrate(slopes)
+    steps[:, 0] -= steps @ chebyshev.polynomials(np.array([0.5]), 2 * degree + 1)[:, 0]
+    return rises, slopes, steps, chebyshev.integrate(steps)
 
 
 @saved_as("normal basis")
@@ -113,6 +160,9 @@ class NormalBasis(Basis):
 
     def level(self, z: Floats) -> Floats:
         return ndtr(z)
+
+    def log_level(self, z: Floats) -> Floats:
+        return log_ndtr(z)
 
     def log_level_slope(self, z: Floats) -> Floats:
         return -(z**2 + np.log(2 * np.pi)) / 2
@@ -134,6 +184,9 @@ class LaplaceBasis(Basis):
     def level(self, z: Floats) -> Floats:
         tail = np.exp(-np.abs(z)) / 2
         return np.where(z < 0, tail, 1 - tail)
+
+    def log_level(self, z: Floats) -> Floats:
+        return np.minimum(z, 0) + np.log(self.level(np.maximum(z, 0)))
 
     def log_level_slope(self, z: Floats) -> Floats:
         return -np.abs(z) - np.log(2)

@@ -8,8 +8,11 @@ import numpy as np
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
-from .._math.bases import Basis
-from .curves import Curves, location_for_mean
+from .._laws.curves import Curves
+from .._laws.grid import Grid
+from .._laws.means import clipped_mean, location_for_mean, mean_of
+from .._math.bases import Basis, ChebyshevBasis
+from .bending import Bending
 
 
 @saved_as("no anchor")
@@ -28,11 +31,15 @@ class Anchor:
         """Return how far each function of the basis puts the statistic above the median."""
         return np.zeros(basis.size)
 
+    def suited_to(self, basis: ChebyshevBasis) -> "Anchor":
+        """Return this anchor, made ready to pin curves on a basis."""
+        return self
+
     def place(self, curves: Curves, point: Floats) -> Curves:
         """Shift curves so that their statistic, before any clipping, is the point."""
         return replace(curves, location=point - curves.weights @ self.statistic(curves.basis))
 
-    def pin(self, free: Curves, point: Floats) -> Curves:
+    def pin(self, free: Curves, point: Floats, grid: Grid | None) -> Curves:
         """Return the curves that honour a black box's predictions."""
         return free
 
@@ -52,31 +59,35 @@ class LevelAnchor(Anchor):
     def statistic(self, basis: Basis) -> Floats:
         return basis.at_levels(np.array([self.level]))[:, 0]
 
-    def pin(self, free: Curves, point: Floats) -> Curves:
+    def pin(self, free: Curves, point: Floats, grid: Grid | None) -> Curves:
         placed = self.place(free, point).location
         return replace(free, location=np.where(_can_pin(free, point), placed, free.location))
 
 
-@saved_as("mean anchor", "tail_share")
+@saved_as("mean anchor", "bending")
 @dataclass(frozen=True)
 class MeanAnchor(Anchor):
     """The prediction is the mean, masses at the bounds included."""
 
-    #: Share of the gap between the free mean and the prediction that a longer tail closes.
-    tail_share: float = 0.7
+    #: How a free curve is brought to the prediction. Only a trained φ has free curves.
+    bending: Bending | None = None
     holds = True
 
     def statistic(self, basis: Basis) -> Floats:
         return basis.means
 
-    def pin(self, free: Curves, point: Floats) -> Curves:
-        pinned, location, weights = _can_pin(free, point), free.location.copy(), free.weights.copy()
-        gap = pinned * (point - free.mean())
-        weights[:, free.basis.tails] += self.tail_share * np.maximum(np.outer(gap, [-1, 1]), 0)
-        location[pinned] = location_for_mean(
-            free.basis, weights[pinned], free.bounds, point[pinned]
-        )
-        return replace(free, location=location, weights=weights)
+    def suited_to(self, basis: ChebyshevBasis) -> Anchor:
+        return MeanAnchor(Bending.of(basis))
+
+    def pin(self, free: Curves, point: Floats, grid: Grid | None) -> Curves:
+        assert self.bending is not None
+        pinned, mean = _can_pin(free, point), clipped_mean(free)[0]
+        gap = point - (mean if grid is None else mean_of(free, grid)[0])
+        bent = self.bending.bend(free, mean, pinned * gap)
+        rows = slice(None) if pinned.all() else pinned
+        location = free.location.copy()
+        location[rows] = location_for_mean(bent.take(rows), grid, point[rows])
+        return replace(bent, location=location)
 
 
 def _can_pin(curves: Curves, point: Floats) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -14,9 +15,10 @@ from .._inputs.types import Floats
 # One array per layer, of shape (members, inputs + 1, outputs). The last row is the bias.
 Layers: TypeAlias = list[Floats]
 
-# Log weights are clipped to this size, so that no input makes a quantile overflow.
-LOG_LIMIT = 25.0
-_CACHED_ROWS = 64
+# Rows go through in tiles, side by side in the lanes of a vector register. Each then meets the same
+# instructions, and rounds alike in any batch.
+_TILE = 16
+_CACHED_TILES = 12
 
 
 def initial_layers(sizes: Sequence[int], members: int, rng: np.random.Generator) -> Layers:
@@ -29,40 +31,62 @@ def initial_layers(sizes: Sequence[int], members: int, rng: np.random.Generator)
     return layers
 
 
-@saved_as("ensemble", "layers", "log_limit")
+@saved_as("ensemble", "layers", "limits", "precision", "pools_logs")
 @dataclass
 class Ensemble:
-    """Networks of one shape, whose outputs are pooled."""
+    """Networks of one shape. The first output is a position, and the rest are log weights."""
 
     layers: Layers
-    log_limit: float
+    #: The least and the greatest value of each output, so that no row gets an absurd curve.
+    limits: Floats
+    precision: str
+    #: Whether the members' log weights are averaged, or else their weights.
+    pools_logs: bool = True
 
-    def forward(self, features: Floats) -> Floats:
-        """Return every member's outputs, with shape (members, rows, outputs).
+    def pooled(self, features: Floats) -> tuple[Floats, Floats]:
+        """Return the ensemble's positions, (n,), and weights, (n, outputs - 1), in float64."""
+        if self.pools_logs:
+            outputs = self.mean_outputs(features).clip(*self.limits)
+            return outputs[:, 0], np.exp(outputs[:, 1:])
+        members = self.member_outputs(features).clip(*self.limits)
+        return members[:, :, 0].mean(axis=0), np.exp(members[:, :, 1:]).mean(axis=0)
 
-        It runs in float64, so that a row's result does not depend on its batch.
+    def member_outputs(self, features: Floats) -> Floats:
+        """Return every member's outputs, with shape (members, rows, outputs)."""
+        return self._forward(features, summed=False) + self._prepared[2][:, None]
+
+    def mean_outputs(self, features: Floats) -> Floats:
+        """Return the members' mean, before the limits."""
+        bias = self._prepared[2]
+        return (self._forward(features, summed=True)[0] + bias.sum(axis=0)) / len(bias)
+
+    def _forward(self, features: Floats, summed: bool) -> Floats:
+        matrices, floors, bias = self._prepared
+        (count, width), (members, size) = features.shape, bias.shape
+        tiles = -(-count // _TILE)
+        padded = np.zeros((width, tiles * _TILE), self.precision)
+        padded[:, :count] = features.T
+        inputs = padded.reshape(width, tiles, _TILE).swapaxes(0, 1)
+        outputs = np.empty((1 if summed else members, tiles, size, _TILE), self.precision)
+        for chosen in blocks(tiles, _CACHED_TILES):
+            hidden = matrices[0] @ inputs[chosen]
+            for floor, matrix in zip(floors, matrices[1:], strict=True):
+                hidden = matrix @ np.maximum(hidden, floor, out=hidden)
+            outputs[:, chosen] = hidden.sum(axis=0) if summed else hidden
+        return outputs.swapaxes(2, 3).reshape(len(outputs), -1, size)[:, :count]
+
+    @cached_property
+    def _prepared(self) -> tuple[Layers, Layers, Floats]:
+        """The matrices, the floors between them, and the last bias.
+
+        Since relu(h + b) = max(h, -b) + b, each bias is carried to the next layer at no cost.
         """
-        *inner, last = [*map(_carrying_one, self.layers[:-1]), self.layers[-1].astype(np.float64)]
-        inputs = np.column_stack([features, np.ones(len(features))])
-        outputs = np.empty((len(last), len(features), last.shape[2]))
-        # numpy compares with an array much faster than with a scalar.
-        floors = [np.zeros((min(len(features), _CACHED_ROWS), layer.shape[2])) for layer in inner]
-        for rows in blocks(len(features), _CACHED_ROWS):
-            hidden = inputs[rows]
-            for layer, floor in zip(inner, floors, strict=True):
-                hidden = hidden @ layer
-                np.maximum(hidden, floor[: hidden.shape[1]], out=hidden)
-            np.matmul(hidden, last, out=outputs[:, rows])
-        return outputs
-
-    def positive(self, logs: Floats) -> Floats:
-        """Return the members' mean of exp(logs)."""
-        held = logs.clip(-self.log_limit, self.log_limit)
-        return np.exp(held, out=held).mean(axis=0)
-
-
-def _carrying_one(layer: Floats) -> Floats:
-    """Add an output that passes on the constant 1, so that biases cost no pass of their own."""
-    wider = np.zeros((*layer.shape[:2], layer.shape[2] + 1))
-    wider[:, :, :-1], wider[:, -1, -1] = layer, 1
-    return wider
+        matrices, floors = [], []
+        bias = np.zeros((len(self.layers[0]), 1, self.layers[0].shape[1] - 1))
+        for layer in self.layers:
+            bias = bias @ layer[:, :-1] + layer[:, -1:]
+            matrices.append(
+                np.ascontiguousarray(layer[:, None, :-1].swapaxes(2, 3), self.precision)
+            )
+            floors.append(np.repeat(-bias[..., None], _TILE, axis=3).astype(self.precision))
+        return matrices, floors[:-1], bias[:, 0]

@@ -9,11 +9,16 @@ import numpy as np
 from .._features.encoder import Encoder
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks, count_rows, table_blocks
-from .._inputs.types import UNBOUNDED, Floats, Table
+from .._inputs.types import UNBOUNDED, Bounds, Floats, Table
+from .._laws.curves import Curves
+from .._laws.grid import Grid
+from .._laws.law import Law
+from .._laws.means import mean_of
+from .._laws.rounded import law_of
 from .anchors import MeanAnchor
-from .curves import Curves
 from .ensemble import Ensemble
 from .family import Family
+from .row_frame import Frame, RowOffset, RowScale
 
 # Changes a block of curves, given the features of its rows.
 Adjust: TypeAlias = Callable[[Curves, Floats], Curves]
@@ -22,20 +27,41 @@ _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 2048
 
 
-@saved_as("model", "family", "encoder", "centre", "scale", "slope", "location")
+@saved_as(
+    "model", "family", "encoder", "centre", "scale", "slope", "location", "row_scale", "row_offset"
+)
 @dataclass
 class Model:
     """All that prediction needs besides the black box."""
 
     family: Family
     encoder: Encoder
-    #: The networks work in units of `scale`, and a learnt prediction is relative to `centre`.
+    #: The networks work in units of `scale`, and `centre` is a typical target. A learnt
+    #: prediction is relative to it.
     centre: float
     scale: float
     #: φ. Its outputs are a free shift of the median, then the log weights of the basis.
     slope: Ensemble
     #: The network that stands in for the black box, if any.
     location: Ensemble | None
+    #: What the stages before φ have learnt of each row, in units of `scale`.
+    row_scale: RowScale | None
+    row_offset: RowOffset | None
+
+    @property
+    def bounds(self) -> Bounds:
+        """The ends of the target's range."""
+        return self.family.bounds
+
+    @property
+    def grid(self) -> Grid | None:
+        """The grid that the target lies on, if any."""
+        return self.family.grid
+
+    @property
+    def grid_step(self) -> float | None:
+        """That grid's step."""
+        return self.grid.step if self.grid else None
 
     def quantiles(
         self, X: Table, prediction: Floats | None, taus: Floats, adjust: Adjust | None = None
@@ -43,33 +69,35 @@ class Model:
         """Return quantiles, using memory for only a block of rows beyond the result."""
         result = np.empty((count_rows(X), len(taus)))
         for rows, features, point in self.blocks(X, prediction):
-            direct = (
-                None
-                if adjust
-                else self.family.quantiles(self.slope, features, point, self.scale, taus)
-            )
+            quantiles = None
+            if self.family.integrates_each_level and not adjust:
+                quantiles = self.family.quantiles(self.slope, self._frame(features, point), taus)
             result[rows] = (
-                self.curves(features, point, adjust).quantiles(taus) if direct is None else direct
+                self.curves(features, point, adjust).quantiles(taus)
+                if quantiles is None
+                else quantiles
             )
+            if self.grid:
+                result[rows] = self.grid.nearest(result[rows])
         return result
 
     def distribution(
         self, X: Table, prediction: Floats | None, adjust: Adjust | None = None
-    ) -> Curves:
-        """Return the curves of all rows."""
+    ) -> Law:
+        """Return the distributions of all rows."""
         count, basis = count_rows(X), self.family.basis
         location, weights = np.empty(count), np.empty((count, basis.size))
         for rows, features, point in self.blocks(X, prediction):
             curves = self.curves(features, point, adjust)
             location[rows], weights[rows] = curves.location, curves.weights
-        return Curves(basis, location, weights, self.family.bounds)
+        return law_of(Curves(basis, location, weights, self.bounds), self.grid)
 
     def learnt_prediction(self, X: Table) -> Floats:
         """Return the anchored statistic of a model that has a location network."""
         result, bounds = np.empty(count_rows(X)), self.family.bounds
         for rows, features, point in self.blocks(X, None):
-            if isinstance(self.family.anchor, MeanAnchor) and bounds != UNBOUNDED:
-                point = self.curves(features, point).mean()
+            if isinstance(self.family.anchor, MeanAnchor) and (self.grid or bounds != UNBOUNDED):
+                point = mean_of(self.curves(features, point), self.grid)[0]
             result[rows] = point.clip(*bounds)
         return result
 
@@ -86,9 +114,17 @@ class Model:
     def curves(self, features: Floats, point: Floats, adjust: Adjust | None = None) -> Curves:
         """Return the anchored curves of a block."""
         learnt = self.location is not None
-        curves = self.family.curves(self.slope, features, point, self.scale, learnt)
+        curves = self.family.curves(self.slope, self._frame(features, point), learnt)
         return adjust(curves, features) if adjust else curves
+
+    def _frame(self, features: Floats, point: Floats) -> Frame:
+        inputs, scales = features, np.ones(len(point))
+        if self.row_scale:
+            logs = self.row_scale.logs(features)
+            inputs, scales = np.column_stack([features, logs]), np.exp(logs)
+        offsets = self.row_offset.values(features, point) if self.row_offset else 0.0
+        return Frame(inputs, point, point + self.scale * offsets, self.scale * scales)
 
     def _learnt(self, features: Floats) -> Floats:
         assert self.location is not None
-        return self.centre + self.scale * self.location.forward(features)[:, :, 0].mean(axis=0)
+        return self.centre + self.scale * self.location.mean_outputs(features)[:, 0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
-from .._model.curves import Curves
+from .._laws.curves import Curves
 
 # A solve is cubic in the inputs, and an update must cost about as much as a prediction.
 _MOST_FEATURES = 64

@@ -8,8 +8,8 @@ import numpy as np
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
 from .._inputs.types import Floats, Table
+from .._laws.curves import Curves
 from .._math.bases import Basis
-from .._model.curves import Curves
 from .._model.model import Model
 from .censoring import cells, fine_table, impute
 from .correction import Correction, Inputs

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .._inputs.parts import KIND, to_plain
 
 State = dict[str, Any]
@@ -10,10 +12,13 @@ State = dict[str, Any]
 def migrate(state: State) -> State:
     """Return the state of an estimator or of a distribution in format 2."""
     if "_basis" in state:
-        return {"_curves": _curves(state)}
+        return {"_law": _law(state)}
     state = dict(state)
+    if "statistic" in state:
+        state |= {"discrete": "auto", "n_neighbors": 0}
     if "_conformal_scores" in state:
         scores, scale = state.pop("_conformal_scores"), state["_model"]["scale"]
+        state["grid_step_"] = None
         state["_recalibration"] = _part("recalibration", conformal=_conformal(scores, scale))
     if "_model" in state:
         state["_model"] = _model(state["_model"])
@@ -24,13 +29,25 @@ def _part(kind: str, /, **fields: Any) -> State:
     return {KIND: kind, **fields}
 
 
-def _curves(old: State) -> State:
-    basis = old["_basis"]
+def _basis(degree: int, *open_ends: bool) -> State:
+    tail = _part("tail", shape=0.0, onset=0, reach=14.0)
+    lower, upper = (tail if is_open else None for is_open in open_ends)
+    return _part("chebyshev basis", degree=degree, lower=lower, upper=upper)
+
+
+def _law(old: State) -> State:
+    basis, location = old["_basis"], old["_location"]
     if "uniform" in vars(basis):
-        ends = {"open_below": basis.open_below, "open_above": basis.open_above}
-        basis = _part("chebyshev basis", degree=len(basis.uniform), **ends)
-    fields = {name: old[f"_{name}"] for name in ("location", "weights", "bounds")}
-    return _part("curves", basis=to_plain(basis), **fields)
+        basis = _basis(len(basis.uniform), basis.open_below, basis.open_above)
+    curves = _part(
+        "curves",
+        basis=to_plain(basis),
+        location=location,
+        weights=old["_weights"],
+        bounds=(-np.inf, np.inf),
+    )
+    low, high = (np.full(len(location), end) for end in old["_bounds"])
+    return _part("clipped", inner=_part("smooth", curves=curves), low=low, high=high)
 
 
 def _conformal(scores: Any, scale: float) -> State | None:
@@ -47,9 +64,12 @@ def _model(old: State) -> State:
         "model",
         family=_family(old["form"]),
         encoder=_encoder(old["encoder"]),
-        centre=old["centre"],
+        # Around a black box, the centre was not kept.
+        centre=(old["encoder"]["prediction"] or {}).get("centre", old["centre"]),
         scale=old["scale"],
         slope=_ensemble(old["slope"]),
+        row_scale=None,
+        row_offset=None,
         location=_ensemble(old["location"]) if old["location"] else None,
     )
 
@@ -61,21 +81,32 @@ def _family(form: State) -> State:
         return _part(form["family"])
     return _part(
         "chebyshev",
-        degree=form["degree"],
-        anchor=_anchor(form["anchor"]),
+        basis=_basis(form["degree"], form["anchor"] != 0, form["anchor"] != 1),
+        grid=None,
+        anchor=_anchor(form["anchor"], form["degree"]),
         bounds=form["bounds"],
         even_share=0.005,
     )
 
 
-def _anchor(old: str | float | None) -> State:
+def _anchor(old: str | float | None, degree: int) -> State:
     if old == "mean":
-        return _part("mean anchor", tail_share=0.7)
+        # A longer tail closed 70% of the gap, and a shift the rest.
+        steps = 0.7 * np.eye(degree + 2)[-2:]
+        bending = _part("bending", steps=steps, tilts=None, least_tilt=0.0, crowding=0.0)
+        return _part("mean anchor", bending=bending)
     return _part("no anchor") if old is None else _part("level anchor", level=old)
 
 
 def _ensemble(layers: list[Any]) -> State:
-    return _part("ensemble", layers=layers, log_limit=25.0)
+    limit = np.append(np.inf, np.full(layers[-1].shape[2] - 1, 25.0))
+    return _part(
+        "ensemble",
+        layers=layers,
+        limits=np.array([-limit, limit]),
+        precision="float64",
+        pools_logs=False,
+    )
 
 
 def _encoder(old: State) -> State:

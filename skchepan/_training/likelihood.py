@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from .._model.ensemble import LOG_LIMIT
-from .loss import Loss, point
+from .loss import LOG_LIMIT, Loss, point
 from .network import Network
 
 

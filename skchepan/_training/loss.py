@@ -1,17 +1,16 @@
 """What a training objective must provide.
 
-Losses work in units of the residual scale, with the black box's prediction at 0. A row's
-`targets` are its residual, then its lower and upper bound. The networks are φ, then the location
-network if there is one.
+`targets` are those of a `Task`. The networks are φ, then the location network if there is one.
 """
 
 from abc import ABC, abstractmethod
 
 from torch import Tensor
 
-from .._model.ensemble import LOG_LIMIT
-from .batches import Batches
 from .network import Network
+
+# Log weights are clipped to this size, so that no input makes a quantile overflow.
+LOG_LIMIT = 25.0
 
 
 class Loss(ABC):
@@ -23,9 +22,6 @@ class Loss(ABC):
     @abstractmethod
     def __call__(self, networks: list[Network], features: Tensor, targets: Tensor) -> Tensor:
         """Return one loss per member and row."""
-
-    def calibrate(self, networks: list[Network], batches: Batches, pessimism: float) -> None:  # noqa: B027
-        """Correct the trained networks on their held-out rows, if this loss needs it."""
 
 
 def positive(logs: Tensor) -> Tensor:

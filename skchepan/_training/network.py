@@ -35,10 +35,6 @@ class Network:
         matrix, offset = self._readout[:-1], self._readout[-1]
         return hidden.bmm(weight @ matrix).add_(bias @ matrix + offset)
 
-    def add_to_outputs(self, offset: Tensor) -> None:
-        """Shift the outputs of every member and row."""
-        self._readout[-1] += offset
-
     def export(self) -> Layers:
         """Return the layers as arrays, with the readout folded into the last."""
         last = self.layers[-1] @ self._readout[:-1]

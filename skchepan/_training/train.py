@@ -4,68 +4,78 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._inputs.types import Floats, Indices
-from .._model.ensemble import LOG_LIMIT, Ensemble, initial_layers
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats
+from .._model.ensemble import Ensemble, Layers, initial_layers
 from .._model.family import Family
 from .batches import Batches
 from .loop import Trainer
 from .network import Network
 from .settings import History, Settings
+from .task import HeldOut, Task
 from .torch_state import check_device, training_state
 
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
 _TOLERANCE, _FREE_TOLERANCE = 0.006, 0.002
-# The shape's outputs move more slowly than the shared scale, which matters most in small samples.
-_SHAPE_RATE = 0.3
+_CALIBRATION_ROWS = 20_000
+_NO_LIMITS = np.array([-np.inf, np.inf])
 
 
 @dataclass
-class Task:
-    """The rows as the networks meet them."""
+class Trained:
+    """The calibrated family, φ, and the location network if the prediction is learnt."""
 
-    features: Floats
-    #: How loudly each feature is heard. `features` already has these factors.
-    gains: Floats
-    #: The scaled residual and bounds of each row, and its target as given.
-    targets: Floats
-    y: Floats
-    weights: Floats
-    folds: Indices
-    learnt: bool
-    pessimism: float
+    family: Family
+    slope: Ensemble
+    location: Ensemble | None
+    history: History
+    held: HeldOut
 
 
-def train(
-    task: Task, family: Family, settings: Settings, seed: int
-) -> tuple[list[Ensemble], History]:
-    """Return φ and, if the prediction is learnt, the location network."""
+def train(task: Task, family: Family, settings: Settings, seed: int) -> Trained:
+    """Train the networks, then calibrate them on their held-out rows."""
     rng, device, width = np.random.default_rng(seed), check_device(settings.device), len(task.gains)
-    start = family.start(task.targets[:, 0], task.weights, task.learnt)
-    plans = [(width + family.extra_inputs, _slope_readout(start.median, start.weights))]
+    start = family.start(task, rng)
+    plans = [(width + family.extra_inputs, start.readout)]
     if task.learnt:
         plans.append((width, np.array([[1.0], [start.point]])))
     with training_state():
-        data, networks = (
-            Batches(task.features, task.targets, task.weights, task.folds, rng, device),
-            [],
-        )
+        data = Batches(task.features, task.targets, task.outcomes.weights, task.folds, rng, device)
+        networks = []
         for inputs, readout in plans:
             sizes = (inputs, *settings.hidden_sizes, len(readout) - 1)
             networks.append(Network(initial_layers(sizes, data.members, rng), readout, device))
-        loss = family.loss(task.learnt, task.y, rng, device)
         tolerance = _TOLERANCE if family.anchor.holds and not task.learnt else _FREE_TOLERANCE
-        history = Trainer(networks, loss, data).run(settings, tolerance)
-        loss.calibrate(networks, data, task.pessimism)
-        exported = [network.export() for network in networks]
-    for layers in exported:
-        layers[0][:, :width] *= task.gains[:, None]
-    return [Ensemble(layers, LOG_LIMIT) for layers in exported], history
+        history = Trainer(networks, start.family.loss(task, rng, device), data).run(
+            settings, tolerance
+        )
+        layers = [network.export() for network in networks]
+
+    held, limits = _hold_out(task, layers, family.extra_inputs)
+    family, correction = start.family.calibrate(task, held, rng)
+    layers[0][-1][:, -1] += correction
+    for first, *_ in layers:
+        first[:, :width] *= task.gains[:, None]
+    # A learnt prediction is the user's point prediction, which gets every digit.
+    location = Ensemble(layers[1], _NO_LIMITS, "float64") if task.learnt else None
+    return Trained(
+        family, Ensemble(layers[0], limits + correction, "float32"), location, history, held
+    )
 
 
-def _slope_readout(median: float, start: Floats) -> Floats:
-    """Return the affine map from φ's shift, log scale and shape to its shift and log weights."""
-    readout = np.zeros((len(start) + 3, len(start) + 1))
-    readout[0, 0] = readout[1, 1:] = 1
-    readout[2:-1, 1:] = _SHAPE_RATE * np.eye(len(start))
-    readout[-1] = np.append(median, np.log(start))
-    return readout
+def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[HeldOut, Floats]:
+    """Return what each member says of its held-out rows, and the range of φ's outputs."""
+    rows = spread_sample(len(task.folds), _CALIBRATION_ROWS)
+    features = task.features[rows]
+    # Inputs that are not a row's own, as the CCN's level, range as widely as any feature.
+    extra = np.linspace(-5, 5, len(rows))[:, None].repeat(extra_inputs, axis=1)
+    inputs = [np.hstack([features, extra], dtype=np.float32), features]
+    members = [
+        Ensemble(each, _NO_LIMITS, "float32").member_outputs(x)
+        for each, x in zip(layers, inputs, strict=False)
+    ]
+    own = [outputs[task.folds[rows], np.arange(len(rows))] for outputs in members]
+    point = own[1][:, 0] if task.learnt else np.zeros(len(rows))
+    held = HeldOut(rows, own[0].clip(-25, 25), point, members[-1][:, :, 0].var(axis=0))
+    pooled = members[0].mean(axis=0).clip(-25, 25)
+    return held, np.array([pooled.min(axis=0), pooled.max(axis=0)])

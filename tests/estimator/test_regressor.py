@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import quad
+from scipy.special import expit
 from scipy.stats import norm
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import Ridge
 from toys import MIDPOINTS, FirstColumn, covered, gaussian, noise_sd, widths
 
-from skchepan import ChePANRegressor, metrics
+from skchepan import ChePANRegressor, SetupWarning, metrics
 
 LEVEL_OF = {"median": 0.5, "q0": 0.0, "q1": 1.0, 0.2: 0.2}
 
@@ -61,7 +62,14 @@ def test_anchor_holds_and_intervals_cover(statistic, learnt):
     assert_array_equal(model.predict(X), model.estimator_.predict(X))
     if statistic == "mean":
         row = model.predict_distribution(X[:1])
-        integral = quad(lambda tau: row.quantile(tau)[0, 0], 0, 1, epsabs=1e-11, limit=200)[0]
+        # In the logit of the level, a long tail is smooth enough to integrate.
+        integral = quad(
+            lambda z: row.quantile(expit(z))[0, 0] * expit(z) * expit(-z),
+            -35,
+            35,
+            epsabs=1e-11,
+            limit=200,
+        )[0]
         assert integral == pytest.approx(model.predict(X)[0], abs=1e-8)
         anchored = model.predict_distribution(X).mean()
     else:
@@ -160,5 +168,6 @@ def test_degenerate_data_gives_finite_results(case, estimator):
 def test_one_wild_target_barely_changes_the_widths(model):
     X, y = gaussian(2000)
     y[7] = 1e12
-    spoilt = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y)
+    with pytest.warns(SetupWarning, match="1 wild value"):
+        spoilt = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y)
     assert np.median(widths(spoilt, X)) == pytest.approx(np.median(widths(model, X)), rel=0.2)

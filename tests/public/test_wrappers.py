@@ -42,12 +42,9 @@ def test_helpers_reach_through_a_deep_nest(routing):
     assert_allclose(np.log(intervals), expected, atol=1e-2)
 
 
-def test_distribution_passes_pipelines_but_no_target_transform(model):
+def test_distribution_passes_pipelines(model):
     through = skchepan.predict_distribution(make_pipeline(make_pipeline(model)), X)
     assert_array_equal(through.cdf(y), model.predict_distribution(X).cdf(y))
-    transformed = TransformedTargetRegressor(inner(), transformer=StandardScaler()).fit(X, y)
-    with pytest.raises(ValueError, match="cannot pass through a TransformedTargetRegressor"):
-        skchepan.predict_distribution(transformed, X)
 
 
 def test_ends_of_the_support_pass_through_the_inverse():
@@ -61,13 +58,6 @@ def test_power_transformer_works_until_its_inverse_is_not_finite():
     assert (np.diff(skchepan.predict_quantiles(model, X, [0.2, 0.5, 0.8])) > 0).all()
     with pytest.raises(ValueError, match=r"PowerTransformer.* is not finite"):
         skchepan.predict_quantiles(model, X, [0.5, 1 - 1e-15])
-
-
-@pytest.mark.parametrize("taus", [0.9, [0.1, 0.9]])
-def test_decreasing_transform_is_refused(taus):
-    model = TransformedTargetRegressor(inner(), func=np.negative, inverse_func=np.negative)
-    with pytest.raises(ValueError, match=r"FunctionTransformer(.|\n)* is not increasing"):
-        skchepan.predict_quantiles(model.fit(X, y), X[:1], taus)
 
 
 def test_wrong_models_are_refused():

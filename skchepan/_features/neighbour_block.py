@@ -1,0 +1,100 @@
+"""What the nearest training rows say of a row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .._inputs.parts import saved_as
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats
+from .block import Block, Lesson, Rows
+from .encodings import Encoding, encode_number, fit_number
+
+_MAX_ROWS = 50_000
+# A k-d tree is slow in more dimensions than this.
+_MAX_AXES = 12
+_SINGLE_NEIGHBOURS = 3
+
+
+@saved_as("neighbours", "count", "axes", "points", "targets", "singles", "encodings")
+@dataclass
+class NeighbourBlock(Block):
+    """Some training rows, as points in a whitened space of the other blocks' features."""
+
+    count: int
+    #: Maps the features before this block to that space.
+    axes: Floats
+    points: Floats
+    #: Each point's target, and its held-out residual.
+    targets: Floats
+    #: This many of the nearest targets are features of their own.
+    singles: int
+    encodings: list[Encoding]
+
+    @classmethod
+    def fit(cls, rows: Rows, lesson: Lesson) -> tuple[Block, list[Floats]] | None:
+        if not lesson.neighbours:
+            return None
+        features = np.stack(rows.features, axis=1, dtype=np.float32)
+        kept = spread_sample(len(features), _MAX_ROWS)
+        axes = _axes(features[kept].astype(float))
+        places, point = features @ axes.astype(np.float32), _point(rows)
+        count = min(lesson.neighbours, len(kept) - np.bincount(lesson.folds[kept]).max())
+        targets = np.column_stack([lesson.y, lesson.y - point])
+        block = cls(count, axes, places[kept], targets[kept], min(_SINGLE_NEIGHBOURS, count), [])
+        # A fold holds a row's copies and its group, and is what its prediction did not see.
+        order, parts = np.argsort(lesson.folds, kind="stable"), []
+        for fold in np.unique(lesson.folds):
+            own, others = lesson.folds == fold, kept[lesson.folds[kept] != fold]
+            parts.append(
+                block._summaries(KDTree(places[others]), targets[others], places[own], point[own])
+            )
+        summaries = np.hstack(parts)[:, np.argsort(order)]
+        block.encodings = [fit_number(values) for values in summaries]
+        return block, block._encoded(summaries)
+
+    def encode(self, rows: Rows) -> list[Floats]:
+        # The in-sample check reads the features without the prediction, and has no use for these.
+        if len(rows.features) != len(self.axes):
+            return []
+        places = np.array(rows.features).T @ self.axes
+        return self._encoded(self._summaries(self._tree, self.targets, places, _point(rows)))
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def _summaries(self, tree: KDTree, targets: Floats, places: Floats, point: Floats) -> Floats:
+        distances, found = tree.query(places, np.arange(1, self.count + 1))
+        gaps, residuals = targets[found, 0] - point[:, None], targets[found, 1]
+        closeness = (distances + 0.1 * distances[:, -1:] + 1e-3) ** -2
+        closeness /= closeness.sum(axis=1, keepdims=True)
+        return np.array(
+            [
+                *gaps[:, : self.singles].T,
+                *np.quantile(gaps, [0, 0.5, 1], axis=1),
+                gaps.std(axis=1),
+                *(
+                    (closeness * values).sum(axis=1)
+                    for values in (gaps, residuals, np.abs(residuals))
+                ),
+                distances[:, 0],
+                distances[:, -1],
+            ]
+        )
+
+    def _encoded(self, summaries: Floats) -> list[Floats]:
+        pairs = zip(self.encodings, summaries, strict=True)
+        return [feature for pair in pairs for feature in encode_number(*pair)]
+
+
+def _point(rows: Rows) -> Floats:
+    return np.zeros(len(rows.features[0])) if rows.prediction is None else rows.prediction
+
+
+def _axes(features: Floats) -> Floats:
+    """Return the features' leading axes, whitened."""
+    sizes, directions = np.linalg.eigh(np.atleast_2d(np.cov(features, rowvar=False)))
+    return (directions / np.sqrt(sizes.clip(0) + 1e-3))[:, ::-1][:, :_MAX_AXES]

@@ -1,0 +1,1 @@
+"""Distributions as chains: smooth curves, then clipped, rounded or transformed."""

@@ -1,0 +1,219 @@
+"""Learning the size of each row's noise before its shape.
+
+Pooled residuals of unlike sizes look peaked and long-tailed, and a network that starts from them
+stops before it has unlearnt that. So the log scale is fitted first, as a sum of ramps on single
+features. A ramp is added only if it beats what chance would offer among so many.
+"""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats, Indices
+from .._model.row_frame import RowScale
+
+_KNOTS = 17
+_MAX_RAMPS = 24
+_MAX_ROWS, _MAX_CELLS = 16_000, 1_500_000
+# Up to this many rows, each fold gets a fit of its own.
+_CROSS_FIT_ROWS = 5000
+# Sizes follow a Lomax law of this order, so one wild row pulls no harder than this many others.
+_ORDER = 40.0
+# What a ramp must gain in χ², beside 2 log(features), and for each end that is not the feature's.
+_RAMP_COST, _BEND_COST = 3.0, 3.5
+_PAIRS = np.array(list(combinations(range(_KNOTS), 2)))
+
+
+def fit_row_scale(
+    features: Floats, residuals: Floats, weights: Floats, folds: Indices
+) -> tuple[RowScale, Floats]:
+    """Return the scale, and the training rows' log scales, held out where that matters."""
+    rows = spread_sample(len(features), min(_MAX_ROWS, _MAX_CELLS // features.shape[1]))
+    sizes = np.abs(residuals[rows])
+    # Residuals of exactly 0 would send a scale to minus infinity.
+    search = _RampSearch(features[rows], np.maximum(sizes, 1e-4 * sizes.mean() + 1e-12))
+    if len(features) > _CROSS_FIT_ROWS:
+        scale = search.run(weights[rows])
+        logs = scale.logs(features)
+    else:
+        fits = [search.run(weights[rows] * (folds[rows] != fold)) for fold in np.unique(folds)]
+        logs = np.choose(folds, [fit.logs(features) for fit in fits])
+        scale = _average(fits)
+    return scale, logs
+
+
+def log_score(residuals: Floats, logs: Floats, weights: Floats) -> float:
+    """Return the summed log likelihood of some log scales, whose common factor is left free."""
+    sizes = np.abs(residuals) * np.exp(-logs)
+    typical = np.average(np.minimum(sizes, _ORDER * np.median(sizes)), weights=weights) + 1e-12
+    return float(
+        -weights @ (logs + np.log(typical) + (_ORDER + 1) * np.log1p(sizes / typical / _ORDER))
+    )
+
+
+def _average(fits: list[RowScale]) -> RowScale:
+    ramps = np.hstack([[fit.features, fit.starts, fit.stops] for fit in fits])
+    (features, starts, stops), same = np.unique(ramps, axis=1, return_inverse=True)
+    heights = np.bincount(same.ravel(), np.concatenate([fit.heights for fit in fits])) / len(fits)
+    base, low, high = np.mean([[fit.base, *fit.limits] for fit in fits], axis=0).tolist()
+    return RowScale(features.astype(int), starts, stops, heights, base, (low, high))
+
+
+class _RampSearch:
+    """Forward selection among the ramps between any two quantiles of a feature.
+
+    Each is a sum of hat functions, so one sparse product scores them all.
+    """
+
+    def __init__(self, features: Floats, sizes: Floats) -> None:
+        self._features, self._sizes = features, sizes
+        count, width = features.shape
+        ordered = np.sort(features, axis=0)
+        self._knots = ordered[np.linspace(0, count - 1, _KNOTS).astype(int)].T.astype(float)
+        cells, shares = np.empty((count, width), np.int32), np.empty((count, width))
+        for j, knots in enumerate(self._knots):
+            cell = (knots.searchsorted(features[:, j]) - 1).clip(0, _KNOTS - 2)
+            shares[:, j] = (features[:, j] - knots[cell]) / np.maximum(np.diff(knots), 1e-30)[cell]
+            cells[:, j] = cell + j * _KNOTS
+        self._cells, self._shares = cells, shares
+        self._hats = sparse.csc_array(
+            (
+                np.hstack([1 - shares, shares]).ravel(),
+                np.hstack([cells, cells + 1]).ravel(),
+                2 * width * np.arange(count + 1),
+            ),
+            shape=(width * _KNOTS, count),
+        )
+        starts, stops = (self._knots[:, end, None] for end in _PAIRS.T)
+        #: Each ramp's value at each knot: (features, ramps, knots).
+        self._ramps = ((self._knots[:, None] - starts) / np.maximum(stops - starts, 1e-30)).clip(
+            0, 1
+        )
+        bends = 1.0 * (starts > starts[:, :1]) + (stops < stops[:, -1:])
+        self._base_cost = 2 * np.log(width) + _RAMP_COST
+        self._costs = np.where(stops > starts + 1e-6, self._base_cost + _BEND_COST * bends, np.inf)[
+            ..., 0
+        ]
+
+    def run(self, weights: Floats) -> RowScale:
+        """Return the scale that these row weights support."""
+        if not weights.any():
+            weights = np.ones(len(weights))
+        weights = weights * weights.sum() / (weights @ weights)
+        empty = np.empty(0)
+        scale = RowScale(empty.astype(int), empty, empty, empty, 0.0, (-20.0, 20.0))
+        scale.base = float(np.log(np.average(self._sizes, weights=weights)))
+        scale, whole = self._refit(scale, weights), self._squares(weights)
+        spare, directions = whole.copy(), np.empty((len(weights), 0))
+        newest: Floats = np.ones(len(weights))
+        for _ in range(_MAX_RAMPS):
+            newest = newest - directions @ (directions.T @ (weights * newest))
+            newest /= np.sqrt(weights @ newest**2) + 1e-30
+            directions = np.column_stack([directions, newest])
+            spare -= self._products(weights * newest) ** 2
+            pulls = self._pulls(scale.logs(self._features))
+            gains = self._products(weights * pulls) ** 2 / (
+                _spread(pulls, weights) * (spare + 1e-3 * whole + 1e-9)
+            )
+            j, pair = np.unravel_index(np.argmax(gains - self._costs), gains.shape)
+            if gains[j, pair] < self._costs[j, pair]:
+                break
+            start, stop = self._knots[j, _PAIRS[pair]]
+            grown = replace(
+                scale,
+                features=np.append(scale.features, j),
+                starts=np.append(scale.starts, start),
+                stops=np.append(scale.stops, stop),
+                heights=np.append(scale.heights, 0),
+            )
+            scale = self._sharpen(self._refit(grown, weights), -1, weights)
+            newest = scale.ramps(self._features)[:, -1]
+        # An early ramp was placed before the others were known.
+        for ramp in range(len(scale.heights) - 1):
+            scale = self._sharpen(scale, ramp, weights)
+        scale = self._prune(scale, weights)
+        logs = scale.logs(self._features)[weights > 0]
+        return replace(scale, limits=(float(logs.min()), float(logs.max())))
+
+    def _products(self, values: Floats) -> Floats:
+        """Return every ramp's inner product with some values of the rows."""
+        return (self._ramps @ (self._hats @ values).reshape(-1, _KNOTS, 1))[..., 0]
+
+    def _squares(self, weights: Floats) -> Floats:
+        """Return every ramp's weighted sum of squares."""
+        products = (weights[:, None] * self._shares * (1 - self._shares)).ravel()
+        mixed = np.bincount(self._cells.ravel(), products, self._knots.size).reshape(-1, _KNOTS, 1)
+        on_knots = (self._hats @ weights).reshape(-1, _KNOTS, 1)
+        return (self._ramps**2 @ on_knots - np.diff(self._ramps) ** 2 @ mixed[:, :-1])[..., 0]
+
+    def _pulls(self, logs: Floats) -> Floats:
+        """Return the slope of each row's log likelihood in its log scale."""
+        return (_ORDER + 1) * self._sizes / (self._sizes + _ORDER * np.exp(logs)) - 1
+
+    def _refit(self, scale: RowScale, weights: Floats) -> RowScale:
+        """Return the scale with the most likely heights, by Newton's method."""
+        design = np.column_stack([np.ones(len(weights)), scale.ramps(self._features)])
+        values = np.append(scale.base, scale.heights)
+        inverse = np.linalg.inv(_information(design, weights))
+        for _ in range(12):
+            step = inverse @ (design.T @ (weights * self._pulls((design @ values).clip(-30, 30))))
+            largest = np.abs(design @ step).max()
+            values += step / max(1, largest / 1.5)
+            if largest < 0.02:
+                break
+        return replace(scale, base=float(values[0]), heights=values[1:])
+
+    def _sharpen(self, scale: RowScale, ramp: int, weights: Floats) -> RowScale:
+        """Turn a ramp into a step, as sharp as its place is sure, if that is more likely."""
+        j, height = scale.features[ramp], scale.heights[ramp]
+        knots, values = self._knots[j], self._features[:, j]
+        first, last = knots.searchsorted([scale.starts[ramp], scale.stops[ramp]])
+        low, high = knots[max(first - 2, 0)], knots[min(last + 1, _KNOTS - 1)]
+        rows = np.flatnonzero((low <= values) & (values <= high) & (weights > 0))
+        rows = rows[np.argsort(values[rows])]
+        places = np.flatnonzero(np.diff(values[rows]) > 1e-6)
+        if len(places) < 2:
+            return scale
+        now = scale.logs(self._features[rows])
+        before = now - height * scale.ramps(self._features[rows])[:, ramp]
+        fits = [
+            -weights[rows]
+            * (logs + (_ORDER + 1) * np.log1p(self._sizes[rows] * np.exp(-logs) / _ORDER))
+            for logs in (now, before, before + height)
+        ]
+        gains = np.cumsum(fits[1] - fits[2])[places] + (fits[2] - fits[0]).sum()
+        if gains.max() < 3:
+            return scale
+        belief = np.cumsum(np.exp(gains - gains.max()))
+        first, last = places[belief.searchsorted(belief[-1] * np.array([0.1, 0.9]))]
+        starts, stops = scale.starts.copy(), scale.stops.copy()
+        starts[ramp], stops[ramp] = values[rows[first]], values[rows[last + 1]]
+        return self._refit(replace(scale, starts=starts, stops=stops), weights)
+
+    def _prune(self, scale: RowScale, weights: Floats) -> RowScale:
+        """Drop the ramps that later ones made needless."""
+        while len(scale.heights) > 1:
+            design = np.column_stack([np.ones(len(weights)), scale.ramps(self._features)])
+            variances = np.diag(np.linalg.inv(_information(design, weights)))[1:]
+            spread = _spread(self._pulls(scale.logs(self._features)), weights)
+            evidence = scale.heights**2 / (variances * spread)
+            if evidence.min() > self._base_cost:
+                break
+            kept = np.arange(len(evidence)) != evidence.argmin()
+            fields = {
+                name: getattr(scale, name)[kept]
+                for name in ("features", "starts", "stops", "heights")
+            }
+            scale = self._refit(replace(scale, **fields), weights)
+        return scale
+
+
+def _information(design: Floats, weights: Floats) -> Floats:
+    return design.T @ (design * weights[:, None]) + 1e-3 * np.eye(design.shape[1])
+
+
+def _spread(pulls: Floats, weights: Floats) -> float:
+    return float(np.average(pulls**2, weights=weights)) + 1e-3

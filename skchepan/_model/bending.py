@@ -1,0 +1,83 @@
+"""Bending a curve so that its mean comes to a prediction that φ thinks is biased.
+
+A plain shift would carry every quantile away from the targets. So a small gap is closed by tilting
+the odds of all levels, and the rest by moving a fifth of the probability out past the prediction,
+which leaves the other four fifths with the targets.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from .._inputs.parts import saved_as
+from .._inputs.types import UNBOUNDED, Floats
+from .._laws.curves import Curves
+from .._laws.means import clipped_mean
+from .._math import chebyshev
+from .._math.bases import ChebyshevBasis
+
+# A full tilt changes the log odds of every level by this much.
+_LOG_ODDS = 1.5
+# The step rises like the beta distribution with these parameters.
+_STEP = (16, 4)
+
+
+@saved_as("bending", "steps", "tilts", "least_tilt", "crowding")
+@dataclass(frozen=True)
+class Bending:
+    """Changes of the weights that lower the mean, and that raise it."""
+
+    #: The weights to add for each unit of gap: (2, size).
+    steps: Floats
+    #: Maps weights to the changes of weights and location in a full tilt: (size, 2, size + 1).
+    tilts: Floats | None
+    #: The share of a full tilt that any row may take. A row that is pressed against a bound has
+    #: no room for a step, and may take all, if it is within `crowding` tilts of the bound.
+    least_tilt: float = 0.4
+    crowding: float = 1.5
+
+    @classmethod
+    def of(cls, basis: ChebyshevBasis) -> "Bending":
+        """Work out the changes for a basis that is open at both ends."""
+        nodes = chebyshev.nodes(basis.degree)
+        step = basis.uniform * nodes ** (_STEP[0] - 1) * (1 - nodes) ** (_STEP[1] - 1)
+        step /= step @ (basis.means - basis.at_levels(np.zeros(1))[:, 0])[basis.body]
+        steps = np.pad([step[::-1], step], ((0, 0), (0, 2)))
+        return cls(steps, np.stack([_tilt(basis, side * _LOG_ODDS) for side in (-1, 1)], axis=1))
+
+    def bend(self, free: Curves, mean: Floats, gap: Floats) -> Curves:
+        """Return curves whose mean, after a small shift, will have moved by `gap`."""
+        up, rest, bent = (gap > 0).astype(np.intp), np.abs(gap), free
+        if self.tilts is not None:
+            both = free.weights @ self.tilts.reshape(len(self.tilts), -1)
+            change = both.reshape(len(up), 2, -1)[np.arange(len(up)), up]
+            moved = change[:, -1] + change[:, :-1] @ free.basis.means
+            if free.bounds != UNBOUNDED:
+                moved = clipped_mean(_changed(free, change))[0] - mean
+            reach, room = np.abs(moved) + 1e-300, np.abs(np.array(free.bounds)[up] - mean) + 1e-300
+            most = np.maximum(np.minimum(self.crowding * reach, room) / room, self.least_tilt)
+            share = np.minimum(rest, most * reach) / reach
+            change *= share[:, None]
+            bent, rest = _changed(free, change), np.maximum(rest - share * reach, 0)
+        return replace(bent, weights=bent.weights + rest[:, None] * self.steps[up])
+
+
+def _changed(curves: Curves, change: Floats) -> Curves:
+    return Curves(
+        curves.basis,
+        curves.location + change[:, -1],
+        curves.weights + change[:, :-1],
+        curves.bounds,
+    )
+
+
+def _tilt(basis: ChebyshevBasis, log_odds: float) -> Floats:
+    """Write each function at tilted levels as positive weights on the basis, plus a constant."""
+    taus = chebyshev.nodes(4 * basis.size + 40)
+    z, importance = basis.coordinate(taus), (taus * (1 - taus)) ** 0.4
+    design = np.vstack([basis.values(z), np.ones(len(z)), -np.ones(len(z))]) * importance
+    # A small share of the untilted curve stays, so that no weight can reach 0.
+    goals = (basis.values(z + log_odds) - 0.01 * basis.values(z)) * importance
+    fits = np.array([nnls(design.T, goal, maxiter=100 * basis.size)[0] for goal in goals])
+    return np.column_stack([fits[:, :-2] - 0.99 * np.eye(basis.size), fits[:, -2] - fits[:, -1]])
