@@ -115,7 +115,7 @@ def follow(
     """
     usual = 2 * drift.last_batch if drift else 0
     chunk = min(max(usual, len(y) // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK)
-    ends = cells(y, model.family.bounds, 0.0)
+    ends = cells(y, model.bounds, model.grid.step if model.grid else 0.0)
     for rows, features, centre in model.blocks(X, point):
         curves, count = model.curves(features, centre), len(features)
         drift = drift or Drift.start(curves.basis, features.shape[1])

@@ -7,10 +7,12 @@ import numpy as np
 
 from .._inputs.rows import count_rows, table_blocks
 from .._inputs.types import Bounds, Floats, Table
+from .._laws.grid import Grid
 from .._model.model import Adjust, Model
 from .nested import NestedLimits, Quantiles
 
 SIDES = ("both", "lower", "upper")
+_ROW_BLOCK = 8192
 
 
 def check_side(side: object) -> str:
@@ -27,7 +29,7 @@ def plain_intervals(
     levels = (
         np.array([1 - coverage, 1 + coverage]) / 2 if side == "both" else [1 - coverage, coverage]
     )
-    return _opened(model.quantiles(X, point, np.array(levels), adjust), side, model.family.bounds)
+    return _opened(model.quantiles(X, point, np.array(levels), adjust), side, model.bounds)
 
 
 def conformal_scores(
@@ -40,8 +42,9 @@ def conformal_scores(
 ) -> Floats:
     """Return the first steps, (2, n), at which the lower and the upper limits hold the targets."""
     scores = np.empty((2, len(y)))
+    targets = _cell_edges(model.grid, y) if model.grid else np.stack([y, y])
     for rows, quantiles in _block_quantiles(model, X, point, adjust):
-        scores[:, rows] = limits.scores(quantiles, y[rows], 0.0)
+        scores[:, rows] = limits.scores(quantiles, targets[:, rows])
     return scores
 
 
@@ -58,17 +61,33 @@ def conformal_intervals(
     ends, steps = np.empty((count_rows(X), 2)), np.broadcast_to(steps, count_rows(X))
     for rows, quantiles in _block_quantiles(model, X, point, adjust):
         ends[rows] = limits.limits(quantiles, steps[rows])
-    return _opened(ends.clip(*model.family.bounds), side, model.family.bounds)
+    if model.grid:
+        ends[:] = model.grid.nearest(ends)
+    return _opened(ends.clip(*model.bounds), side, model.bounds)
 
 
 def _block_quantiles(
     model: Model, X: Table, point: Floats | None, adjust: Adjust | None
 ) -> Iterator[tuple[slice, Quantiles]]:
-    for rows, part in table_blocks(X, 8192):
+    """Yield blocks of rows with their unrounded quantiles, whose scores seldom tie."""
+    if model.grid:
+        for rows, features, centre in model.blocks(X, point):
+            yield rows, model.curves(features, centre, adjust).quantiles
+        return
+    for rows, part in table_blocks(X, _ROW_BLOCK):
         yield (
             rows,
             partial(model.quantiles, part, None if point is None else point[rows], adjust=adjust),
         )
+
+
+def _cell_edges(grid: Grid, y: Floats) -> Floats:
+    """Return what the lower and upper limits must reach, (2, n), to hold y once they are rounded.
+
+    A target off the grid, even by rounding error, needs the value beyond it.
+    """
+    nearest = grid.nearest(y)
+    return nearest + grid.step * np.stack([0.5 - (nearest > y), (nearest < y) - 0.5])
 
 
 def _opened(ends: Floats, side: str, bounds: Bounds) -> Floats:

@@ -35,11 +35,11 @@ class NestedLimits:
     #: cannot uncover a tie.
     slack: float = 1e-4
 
-    def scores(self, quantiles: Quantiles, y: Floats, half_cell: float) -> Floats:
-        """Return the first steps, (2, n), at which each limit comes within `half_cell` of y."""
+    def scores(self, quantiles: Quantiles, targets: Floats) -> Floats:
+        """Return the first steps, (2, n), at which the two limits reach their targets, (2, n)."""
         last = self.last_step
         reaches, growth = self._reaches(quantiles, np.arange(-last, last + 1.0))
-        goals = np.stack([-y, y]) - half_cell
+        goals = np.stack([-targets[0], targets[1]])
         short = (reaches < goals[:, :, None]).sum(axis=2)
         start, stop = (short - 1).clip(0), short.clip(max=2 * last)
         before, after = (

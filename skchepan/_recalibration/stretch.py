@@ -125,7 +125,7 @@ class Stretch:
         step = self._step_for(_gain(_SHAPE_RATES, count, delay) * errors, weights)
         step += _gain(pace.rate(), count, delay) * scale_error
 
-        logs = self.logs + _within(care * step, _MOST_STEP)
+        logs: Floats = self.logs + _within(care * step, _MOST_STEP)
         scale = logs.sum() / len(logs)
         logs = min(max(scale, _LEAST_SCALE), _MOST_SCALE) + _within(logs - scale, _MOST_SHAPE)
         move = _gain(_MEDIAN_RATE, count, delay) * surplus[_MEDIAN] / _MEDIAN_SLOPE * spread
