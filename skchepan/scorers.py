@@ -3,7 +3,7 @@
 Each function returns a picklable ``scorer(model, X, y, sample_weight=None)`` that reaches through
 wrappers as :func:`skchepan.predict_quantiles` does. Losses are negated, so greater is better.
 With metadata routing on, a scorer requests ``sample_weight``; change that with its
-``set_score_request``.
+``set_score_request``. It also requests ``y_pred``, and passes it on to the model.
 """
 
 from collections.abc import Callable
@@ -40,12 +40,18 @@ class _Scorer:
     weight_request: bool | str | None = True
 
     def __call__(
-        self, model: Any, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        model: Any,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_pred: ArrayLike | None = None,
     ) -> float:
         if isinstance(self.asked, np.ndarray):
-            quantiles = predict_quantiles(model, X, self.asked)
+            quantiles = predict_quantiles(model, X, self.asked, y_pred=y_pred)
             return -self.metric(y, quantiles, self.asked, sample_weight=sample_weight)
-        intervals = predict_interval(model, X, self.asked)
+        intervals = predict_interval(model, X, self.asked, y_pred=y_pred)
         if self.metric is metrics.picp:
             return metrics.picp(y, intervals, sample_weight=sample_weight)
         if self.metric is metrics.mpiw:
@@ -61,9 +67,10 @@ class _Scorer:
         return self
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Return the request for weights."""
+        """Return the request for weights and predictions."""
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self.weight_request)
+        request.score.add_request(param="y_pred", alias=True)
         return request
 
     def _accept_sample_weight(self) -> bool:
