@@ -118,7 +118,7 @@ def test_scorers_give_the_metrics_after_pickling(model):
 def test_search_with_several_scorers_weights_them(routing):
     X, y = gaussian(120)
     weights, (train, test) = 0.01 + X[:, 1] ** 3, next(KFold(2).split(X))
-    model = ChePANRegressor(FirstColumn(), random_state=0)
+    model = ChePANRegressor(FirstColumn(), degree=20, random_state=0)
     if routing:
         model.set_fit_request(sample_weight=True)
     scoring = {"crps": scorers.crps_scorer(), "winkler": scorers.interval_score_scorer()}
