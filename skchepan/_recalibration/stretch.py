@@ -42,7 +42,7 @@ _DAMPING = 0.01 * np.eye(len(_SIDES))
 # Limits on the log stretches: of one step, of each one's distance from their mean, and of that
 # mean. Even a model that was fitted without noise, and has next to no width, must be able to grow.
 _MOST_STEP, _MOST_SHAPE = 1.5, 2.5
-_LEAST_SCALE, _MOST_SCALE = -10.0, 50.0
+_LEAST_SCALE, _MOST_SCALE = -10.0, 100.0
 
 _TREND_HALF_LIFE, _UNREST_HALF_LIFE = 50, 300
 # Of one row's error in scale, if the model is calibrated.
