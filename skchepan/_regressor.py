@@ -19,11 +19,12 @@ class ChePANRegressor(DistributionRegressor):
 
     Parameters
     ----------
-    estimator : regressor, "network" or None, default=None
+    estimator : regressor, "network", "precomputed" or None, default=None
         The black box. An unfitted one is cloned, cross-fitted with ``cv`` and refitted on all
         rows. A fitted or frozen one is never changed, and **fit then needs rows that it was not
         trained on**. None means ``HistGradientBoostingRegressor``. "network" learns the point
-        prediction together with the distribution.
+        prediction together with the distribution. "precomputed" means that there is no model, and
+        every call brings ``y_pred``.
     statistic : {"mean", "median", "q0", "q1"}, float or None, default="mean"
         What the prediction is: the distribution's mean, median, minimum, maximum, or its
         quantile at a level in (0, 1). None lets the distribution move off the prediction.
@@ -31,7 +32,8 @@ class ChePANRegressor(DistributionRegressor):
         The number of Chebyshev nodes, from 1 to 128. More nodes resolve finer shapes.
     cv : int, splitter or iterable of splits, default=5
         How an unfitted estimator is cross-fitted. An int shuffles, and keeps ``groups`` whole.
-        Rows that no split tests are left out of the network's training.
+        Rows that no split tests are left out of the network's training. The network's validation
+        follows a splitter, whatever the estimator. Pass ``KFold(5)`` for rows in time order.
     bounds : (low, high) or None, default=None
         Limits of the target, either of which may be None. Quantiles stay within them, and a
         bound may carry a point mass. A row whose prediction is not strictly inside them is
@@ -65,8 +67,9 @@ class ChePANRegressor(DistributionRegressor):
 
     Attributes
     ----------
-    estimator_ : regressor
-        The fitted point model. If ``estimator`` was fitted, this is that same object.
+    estimator_ : regressor or None
+        The fitted point model. If ``estimator`` was fitted, this is that same object. Under
+        "precomputed" it is None.
     grid_step_ : float or None
         The step of the target's grid, or None if the distribution is continuous.
     loss_curve_ : list of float

@@ -1,7 +1,8 @@
 """Other libraries. Each function fits one, and returns a function from X to quantiles at LEVELS.
 
 The wrappers get the same black box as skchepan and keep a quarter of the rows for calibration.
-Boosters stop early on such a quarter. Nothing is tuned to a data set.
+A function that also has a density carries it as `logpdf`. Boosters stop early on such a quarter.
+Nothing is tuned to a data set.
 """
 
 import lightgbm
@@ -16,9 +17,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 from sklearn.preprocessing import OneHotEncoder
 
-# The midpoints of 20 equal parts. The outermost two make the 95% interval.
-LEVELS = (np.arange(20) + 0.5) / 20
-COVERAGES = [round(2 * level - 1, 2) for level in LEVELS[10:]]
+# The midpoints of 20 equal parts, for CRPS, and the ends of the 50, 80 and 99% intervals.
+CRPS_LEVELS = ((np.arange(20) + 0.5) / 20).round(3)
+LEVELS = np.union1d(CRPS_LEVELS, [0.005, 0.1, 0.25, 0.75, 0.9, 0.995])
+COVERAGES = [round(2 * level - 1, 2) for level in LEVELS[LEVELS > 0.5]]
 
 
 def hold_out(X, y):
@@ -45,11 +47,22 @@ def plain_conformal(bench, X, y):
     return lambda X: model.predict(X)[:, None] + offsets
 
 
+def reachable(y_cal):
+    """Return the coverages that MAPIE accepts with so many calibration rows."""
+    return [coverage for coverage in COVERAGES if 2 / (1 - coverage) < len(y_cal)]
+
+
+def with_endless(ends):
+    """Add infinite ends for the other coverages, as conformal prediction must."""
+    missing = (len(LEVELS) - ends.shape[1]) // 2
+    return np.pad(ends, ((0, 0), (missing, missing)), constant_values=(-np.inf, np.inf))
+
+
 def mapie_split(bench, X, y):
     X_fit, X_cal, y_fit, y_cal = hold_out(X, y)
-    model = SplitConformalRegressor(bench.xgboost().fit(X_fit, y_fit), COVERAGES)
+    model = SplitConformalRegressor(bench.xgboost().fit(X_fit, y_fit), reachable(y_cal))
     model.conformalize(X_cal, y_cal)
-    return lambda X: model.predict_interval(X)[1].reshape(len(X), -1)
+    return lambda X: with_endless(model.predict_interval(X)[1].reshape(len(X), -1))
 
 
 def mapie_cqr(bench, X, y):
@@ -59,9 +72,11 @@ def mapie_cqr(bench, X, y):
         ConformalizedQuantileRegressor(booster(bench, alpha=0.5), coverage)
         .fit(X_fit, y_fit)
         .conformalize(X_cal, y_cal)
-        for coverage in COVERAGES
+        for coverage in reachable(y_cal)
     ]
-    return lambda X: np.hstack([m.predict_interval(encode(X))[1][:, :, 0] for m in models])
+    return lambda X: with_endless(
+        np.hstack([m.predict_interval(encode(X))[1][:, :, 0] for m in models])
+    )
 
 
 def crepes_normalised(bench, X, y):
@@ -87,7 +102,14 @@ def ngboost_normal(bench, X, y):
     )
     model.fit(X_fit, y_fit, X_val=X_val, Y_val=y_val, early_stopping_rounds=30)
     best = model.best_val_loss_itr + 1
-    return lambda X: scale * model.pred_dist(encode(X), max_iter=best).ppf(LEVELS[:, None]).T
+
+    def predict(X):
+        return scale * model.pred_dist(encode(X), max_iter=best).ppf(LEVELS[:, None]).T
+
+    predict.logpdf = lambda X, y: (
+        model.pred_dist(encode(X), max_iter=best).logpdf(y / scale) - np.log(scale)
+    )
+    return predict
 
 
 def quantile_forest(bench, X, y):

@@ -1,6 +1,7 @@
 """Time and memory on Protein: XGBoost is fitted on 20,000 rows, and the wrapper on 21,157 more.
 
 Each time is a median over repeats that alternate with the yardstick. Run it on an idle machine.
+It uses every core unless OMP_NUM_THREADS says otherwise.
 """
 
 import tracemalloc
@@ -18,7 +19,12 @@ X, y, X_test, _ = load_split(bench.options.data, "protein", 0)
 cut = bench.size(20_000, 100)
 black_box = bench.xgboost().fit(X[:cut], y[:cut])
 X, y = X[cut:], y[cut:]
-model = ChePANRegressor(black_box, **bench.network()).fit(X, y)
+models = {
+    bounded: ChePANRegressor(
+        black_box, bounds=(0, None) if bounded else None, **bench.network()
+    ).fit(X, y)
+    for bounded in (False, True)
+}
 
 
 def side_by_side(ours, yardstick, repeats):
@@ -45,7 +51,8 @@ def extra_megabytes(function):
     return (peak - result.nbytes) / 1e6
 
 
-def measure(task, rows):
+def measure(task, rows, bounded):
+    model = models[bounded]
     if task == "fit":
         return side_by_side(lambda: model.fit(X, y), fit_boosters, 3)
     new = X_test.sample(bench.size(rows, min(rows, 100)), replace=True, random_state=0)
@@ -65,5 +72,7 @@ def measure(task, rows):
 
 tasks = [("fit", len(y)), ("quantiles", 200_000), ("quantiles", 1)]
 tasks += [("memory", 250_000), ("memory", 1_000_000), ("cdf", 1_000_000)]
-rows = bench.run(measure, [{"task": task, "rows": rows} for task, rows in tasks])
+jobs = [{"task": task, "rows": rows, "bounded": False} for task, rows in tasks]
+jobs += [job | {"bounded": True} for job in jobs[:3]]
+rows = bench.run(measure, jobs)
 bench.report("Yardsticks: 13 LightGBM models for fit, XGBoost's predict for quantiles", rows)

@@ -25,7 +25,7 @@ _START_ROWS = 20_000
 # The shape moves more slowly than the scale, and its ripples more slowly still.
 _SHAPE_RATE, _SMOOTH_WAVES = 0.2, 4
 # Curves are narrowed by this factor for each unit of the black box's pessimism above 1.
-_NARROWING = 0.8
+_NARROWING = 0.65
 
 
 @saved_as("chebyshev", "basis", "anchor", "bounds", "grid", "even_share")

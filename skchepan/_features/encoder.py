@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows
+from .._inputs.rows import copy_table, count_rows
 from .._inputs.types import Floats, Table
 from .block import Block, Lesson, Rows
 from .column_block import ColumnBlock
@@ -29,7 +29,9 @@ class Encoder:
 
     def transform(self, X: Table, prediction: Floats | None) -> Floats:
         """Return the features of new rows."""
-        rows = _rows(X if self.transformer is None else self.transformer.transform(X), prediction)
+        rows = _rows(
+            X if self.transformer is None else self.transformer.transform(copy_table(X)), prediction
+        )
         for block in self.blocks:
             rows.features += block.encode(rows)
         return np.array(rows.features, dtype=np.float64).T

@@ -11,9 +11,8 @@ from .._inputs.rows import blocks
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Indices
 from .._math.bases import Basis
 from .._math.roots import find_roots
+from .._math.threads import product
 
-# Products this small stay in cache, and on the thread that asks for them.
-_CACHED_VALUES = 6400
 _LEVEL_BLOCK = 2048
 
 
@@ -34,29 +33,40 @@ class Curves:
 
     def quantiles(self, taus: Floats) -> Floats:
         """Return every row's quantiles at the same levels, in the order given."""
-        levels, order = np.unique(taus, return_inverse=True)
-        result = np.empty((len(self.location), len(levels)))
-        for columns in blocks(len(levels), _LEVEL_BLOCK):
-            table = _table(self.basis, levels[columns].tobytes())
-            for rows in blocks(len(result), _CACHED_VALUES // table.shape[1]):
-                part = np.matmul(self.weights[rows], table, out=result[rows, columns])
-                part += self.location[rows, None]
+        if len(taus) > _LEVEL_BLOCK:
+            return self._many_quantiles(taus)
+        table, order = _table(self.basis, taus.tobytes())
+        result = product(self.weights, table)
+        result += self.location[:, None]
         # The curve is increasing; this only removes rounding between very close levels.
         if (result[:, 1:] < result[:, :-1]).any():
             np.maximum.accumulate(result, axis=1, out=result)
-        if not np.array_equal(levels, taus):
+        if order is not None:
             result = result[:, order]
-        if self.basis.open_below:
+        if taus.min() == 0 and self.basis.open_below:
             result[:, taus == 0] = -np.inf
-        if self.basis.open_above:
+        if taus.max() == 1 and self.basis.open_above:
             result[:, taus == 1] = np.inf
-        return result if self.bounds == UNBOUNDED else np.clip(result, *self.bounds, out=result)
+        return result if self.bounds == UNBOUNDED else result.clip(*self.bounds, out=result)
+
+    def _many_quantiles(self, taus: Floats) -> Floats:
+        """Work through the levels in order, since a table of all would dwarf the result."""
+        result, order = np.empty((len(self.location), len(taus))), np.argsort(taus)
+        reached = np.full((len(result), 1), -np.inf)
+        for block in blocks(len(taus), _LEVEL_BLOCK):
+            part = np.maximum(self.quantiles(taus[order[block]]), reached)
+            result[:, order[block]], reached = part, part[:, -1:]
+        return result
 
 
-@lru_cache(maxsize=16)
-def _table(basis: Basis, levels: bytes) -> Floats:
-    """A service asks for the same levels at every call."""
-    return basis.at_levels(np.frombuffer(levels))
+@lru_cache(maxsize=8)
+def _table(basis: Basis, taus: bytes) -> tuple[Floats, Indices | None]:
+    """Return the functions at the sorted levels, and their order if it is another.
+
+    A service asks for the same levels at every call.
+    """
+    levels, order = np.unique(np.frombuffer(taus), return_inverse=True)
+    return basis.at_levels(levels), None if levels.tobytes() == taus else order
 
 
 def combine(weights: Floats, functions: Floats) -> Floats:

@@ -12,11 +12,12 @@ from .._inputs.rows import blocks
 from .._inputs.types import UNBOUNDED, Floats, Indices
 from .._math.bases import FAR, Basis
 from .._math.roots import find_roots
+from .._math.threads import product
 from .curves import Curves
 from .grid import Grid
 from .rounded import chord_heights, rounding_gains
 
-_COARSE, _FINE = 64, 16
+_COARSE, _FINE, _ROUGH = 32, 32, 32
 _CACHED_CHORD_ROWS = 64
 
 
@@ -48,7 +49,7 @@ def _follow(
     weights: Floats, keys: Floats, values: Floats, slopes: Floats, goals: Floats
 ) -> tuple[Floats, Floats]:
     """Return weights · values, and its slope, where weights · keys reaches each goal."""
-    cell = _FINE * (weights @ keys[_FINE:-1:_FINE].T <= goals[:, None]).sum(axis=1)
+    cell = _FINE * (product(weights, keys[_FINE:-1:_FINE].T) <= goals[:, None]).sum(axis=1)
     for stride in _FINE >> np.arange(1, _FINE.bit_length()):
         cell += stride * (np.einsum("nf,nf->n", weights, keys[cell + stride]) <= goals)
     ends = np.array([cell, cell + 1])
@@ -67,7 +68,7 @@ def _follow(
     return cubic + early * np.minimum(past, 0), early + t * (late - early)
 
 
-def clipped_mean(curves: Curves) -> tuple[Floats, Floats]:
+def _clipped_mean(curves: Curves) -> tuple[Floats, Floats]:
     """Return each clipped curve's mean, and its probability strictly inside the bounds."""
     free = curves.location + curves.weights @ curves.basis.means
     mean, inside = free, np.ones(len(free))
@@ -81,9 +82,27 @@ def clipped_mean(curves: Curves) -> tuple[Floats, Floats]:
     return mean.clip(*curves.bounds), inside
 
 
+def rough_mean(curves: Curves) -> Floats:
+    """Return the clipped curves' means quickly, to about a thousandth of their spread."""
+    mean = curves.location + curves.weights @ curves.basis.means
+    if curves.bounds == UNBOUNDED:
+        return mean
+    table, shares = _rule(curves.basis)
+    values = product(curves.weights, table)
+    values += curves.location[:, None]
+    return mean + (values.clip(*curves.bounds) - values) @ shares
+
+
+@lru_cache(maxsize=32)
+def _rule(basis: Basis) -> tuple[Floats, Floats]:
+    """Return the functions' means over some ranges of levels, and the ranges' probabilities."""
+    edges = np.sin(np.linspace(0, np.pi / 2, _ROUGH + 1)) ** 2
+    return np.diff(basis.integrals(basis.coordinate(edges))) / np.diff(edges), np.diff(edges)
+
+
 def mean_of(curves: Curves, grid: Grid | None) -> tuple[Floats, Floats]:
     """Return the means after clipping and rounding, and their slopes in the location."""
-    mean, slope = clipped_mean(curves)
+    mean, slope = _clipped_mean(curves)
     if grid is not None:
         shares, limits = (
             np.diff(curves.basis.level(curves.basis.chords[0])),

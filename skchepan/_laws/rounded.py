@@ -14,6 +14,7 @@ from scipy.special import log_expit
 from .._inputs.parts import saved_as
 from .._inputs.types import UNBOUNDED, Floats
 from .._math.bases import Basis
+from .._math.threads import product
 from .clipped import Clipped
 from .curves import Curves
 from .grid import Grid
@@ -33,7 +34,7 @@ def law_of(curves: Curves, grid: Grid | None) -> Law:
 
 def chord_heights(curves: Curves, grid: Grid) -> Floats:
     """Return the unclipped curves at the ends of the chords, in steps from the grid's origin."""
-    heights = curves.weights @ curves.basis.chords[1]
+    heights = product(curves.weights, curves.basis.chords[1])
     return (heights + (curves.location - grid.origin)[:, None]) / grid.step
 
 

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from .._features.block import Lesson
 from .._features.encoder import Encoder, fit_encoder
+from .._inputs.rows import copy_table
 from .._inputs.types import Floats
 from .._math.ranks import standard_ranks
 from .._model.family import Family
@@ -82,7 +83,7 @@ def _encode(
     X, residuals = sample.X, rows.residuals
     if transformer is not None:
         transformer = clone(transformer)
-        X = transformer.fit_transform(X, sample.y)
+        X = transformer.fit_transform(copy_table(X), sample.y.copy())
     guide = residuals if sample.prediction is None else sample.prediction
     signals = standard_ranks(np.column_stack([residuals, residuals, guide]))
     # Ranks would hide how many times larger one category's noise is than another's.
@@ -99,6 +100,7 @@ def _frame(rows: Framed, features: Floats, family: Family) -> Framed:
 
 def _ramps_win(scaled: Framed, held: HeldOut) -> bool:
     """Tell whether the ramps foresee the residuals' sizes better than networks without them."""
-    sizes, weights = scaled.sizes(), scaled.weights
+    # Wide rows count for more, as they do in any score on the target's scale.
+    sizes, weights = scaled.sizes(), scaled.weights * np.exp(scaled.logs)
     networks = log_score(sizes, np.log(np.exp(held.outputs[:, 1:]).sum(axis=1)), weights)
     return log_score(sizes, scaled.logs, weights) > networks

@@ -10,7 +10,7 @@ from .._inputs.parts import saved_as
 from .._inputs.types import Floats
 from .._laws.curves import Curves
 from .._laws.grid import Grid
-from .._laws.means import clipped_mean, location_for_mean, mean_of
+from .._laws.means import location_for_mean
 from .._math.bases import Basis, ChebyshevBasis
 from .bending import Bending
 
@@ -81,9 +81,8 @@ class MeanAnchor(Anchor):
 
     def pin(self, free: Curves, point: Floats, grid: Grid | None) -> Curves:
         assert self.bending is not None
-        pinned, mean = _can_pin(free, point), clipped_mean(free)[0]
-        gap = point - (mean if grid is None else mean_of(free, grid)[0])
-        bent = self.bending.bend(free, mean, pinned * gap)
+        pinned = _can_pin(free, point)
+        bent = self.bending.bend(free, point, pinned, grid)
         rows = slice(None) if pinned.all() else pinned
         location = free.location.copy()
         location[rows] = location_for_mean(bent.take(rows), grid, point[rows])

@@ -6,6 +6,7 @@ which leaves the other four fifths with the targets.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
@@ -13,9 +14,11 @@ from scipy.optimize import nnls
 from .._inputs.parts import saved_as
 from .._inputs.types import UNBOUNDED, Floats
 from .._laws.curves import Curves
-from .._laws.means import clipped_mean
+from .._laws.grid import Grid
+from .._laws.means import mean_of, rough_mean
 from .._math import chebyshev
 from .._math.bases import ChebyshevBasis
+from .._math.threads import product
 
 # A full tilt changes the log odds of every level by this much.
 _LOG_ODDS = 1.5
@@ -46,15 +49,17 @@ class Bending:
         steps = np.pad([step[::-1], step], ((0, 0), (0, 2)))
         return cls(steps, np.stack([_tilt(basis, side * _LOG_ODDS) for side in (-1, 1)], axis=1))
 
-    def bend(self, free: Curves, mean: Floats, gap: Floats) -> Curves:
-        """Return curves whose mean, after a small shift, will have moved by `gap`."""
-        up, rest, bent = (gap > 0).astype(np.intp), np.abs(gap), free
+    def bend(self, free: Curves, goals: Floats, pinned: Any, grid: Grid | None) -> Curves:
+        """Return curves whose means, on the pinned rows, are a small shift from their goals."""
+        exact = self.tilts is None or grid is not None
+        mean = mean_of(free, grid)[0] if exact else rough_mean(free)
+        up, rest, bent = (goals > mean).astype(np.intp), pinned * np.abs(goals - mean), free
         if self.tilts is not None:
-            both = free.weights @ self.tilts.reshape(len(self.tilts), -1)
+            both = product(free.weights, self.tilts.reshape(len(self.tilts), -1))
             change = both.reshape(len(up), 2, -1)[np.arange(len(up)), up]
             moved = change[:, -1] + change[:, :-1] @ free.basis.means
             if free.bounds != UNBOUNDED:
-                moved = clipped_mean(_changed(free, change))[0] - mean
+                moved = rough_mean(_changed(free, change)) - (rough_mean(free) if exact else mean)
             reach, room = np.abs(moved) + 1e-300, np.abs(np.array(free.bounds)[up] - mean) + 1e-300
             most = np.maximum(np.minimum(self.crowding * reach, room) / room, self.least_tilt)
             share = np.minimum(rest, most * reach) / reach

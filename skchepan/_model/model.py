@@ -15,6 +15,7 @@ from .._laws.grid import Grid
 from .._laws.law import Law
 from .._laws.means import mean_of
 from .._laws.rounded import law_of
+from .._math.threads import for_each
 from .anchors import MeanAnchor
 from .ensemble import Ensemble
 from .family import Family
@@ -68,17 +69,17 @@ class Model:
     ) -> Floats:
         """Return quantiles, using memory for only a block of rows beyond the result."""
         result = np.empty((count_rows(X), len(taus)))
-        for rows, features, point in self.blocks(X, prediction):
-            quantiles = None
+
+        def fill(rows: slice, features: Floats, point: Floats) -> None:
+            direct = None
             if self.family.integrates_each_level and not adjust:
-                quantiles = self.family.quantiles(self.slope, self._frame(features, point), taus)
-            result[rows] = (
-                self.curves(features, point, adjust).quantiles(taus)
-                if quantiles is None
-                else quantiles
+                direct = self.family.quantiles(self.slope, self._frame(features, point), taus)
+            values = (
+                self.curves(features, point, adjust).quantiles(taus) if direct is None else direct
             )
-            if self.grid:
-                result[rows] = self.grid.nearest(result[rows])
+            result[rows] = self.grid.nearest(values) if self.grid else values
+
+        for_each(fill, self.blocks(X, prediction), parallel=len(result) > _CURVE_BLOCK)
         return result
 
     def distribution(
@@ -87,9 +88,12 @@ class Model:
         """Return the distributions of all rows."""
         count, basis = count_rows(X), self.family.basis
         location, weights = np.empty(count), np.empty((count, basis.size))
-        for rows, features, point in self.blocks(X, prediction):
+
+        def fill(rows: slice, features: Floats, point: Floats) -> None:
             curves = self.curves(features, point, adjust)
             location[rows], weights[rows] = curves.location, curves.weights
+
+        for_each(fill, self.blocks(X, prediction), parallel=count > _CURVE_BLOCK)
         return law_of(Curves(basis, location, weights, self.bounds), self.grid)
 
     def learnt_prediction(self, X: Table) -> Floats:
@@ -107,7 +111,7 @@ class Model:
             point = None if prediction is None else prediction[rows].astype(np.float64)
             features = self.encoder.transform(part, point)
             for inner in blocks(len(features), _CURVE_BLOCK):
-                chosen = np.ascontiguousarray(features[inner])
+                chosen = features[inner]
                 positions = slice(rows.start + inner.start, rows.start + inner.stop)
                 yield positions, chosen, self._learnt(chosen) if point is None else point[inner]
 
@@ -121,7 +125,7 @@ class Model:
         inputs, scales = features, np.ones(len(point))
         if self.row_scale:
             logs = self.row_scale.logs(features)
-            inputs, scales = np.column_stack([features, logs]), np.exp(logs)
+            inputs, scales = np.vstack([features.T, logs]).T, np.exp(logs)
         offsets = self.row_offset.values(features, point) if self.row_offset else 0.0
         return Frame(inputs, point, point + self.scale * offsets, self.scale * scales)
 
