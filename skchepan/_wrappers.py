@@ -227,7 +227,3 @@ def _joined(parts: list[Floats], targets: list[Reached], labels: Any, X: Table) 
     import pandas as pd
 
     return pd.concat([labelled(part, labels, X) for part in parts], axis=1, keys=range(len(parts)))
-
-
-def _reach(model: Any, X: Table) -> Reached:
-    return reach_all(model, X)[0]

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
-from sklearn.utils.validation import check_is_fitted
 
 from . import metrics
 from ._inputs.checks import as_floats, check_count, check_intervals, check_target, check_weights
 from ._inputs.schema import check_columns
 from ._inputs.types import Table
-from ._wrappers import _reach
+from ._reaching import reach_all
 
 __all__ = ["coverage_by_bin", "coverage_by_group", "unfamiliar"]
 
@@ -149,8 +148,8 @@ def unfamiliar(model: Any, X: Table) -> Any:
     array([[False, False],
            [False,  True]])
     """
-    inner = _reach(model, X)
-    check_is_fitted(inner.model)
+    # Several targets all saw the same X.
+    inner = reach_all(model, X)[0]
     if inner.model._familiar is None:
         raise ValueError(
             "This model was saved by a release that did not record what fit saw in each column. "

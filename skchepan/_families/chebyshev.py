@@ -23,7 +23,7 @@ from .._training.task import HeldOut, Task
 
 _START_ROWS = 20_000
 # The shape moves more slowly than the scale, and its ripples more slowly still.
-_SHAPE_RATE, _SMOOTH_WAVES = 0.2, 4
+_SHAPE_RATE, _SMOOTH_WAVES = 0.15, 4
 # Curves are narrowed by this factor for each unit of the black box's pessimism above 1.
 _NARROWING = 0.65
 

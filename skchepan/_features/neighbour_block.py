@@ -27,7 +27,7 @@ class NeighbourBlock(Block):
     #: Maps the features before this block to that space.
     axes: Floats
     points: Floats
-    #: Each point's target, and its held-out residual.
+    #: Not their residuals: those came from models that had trained on the row that asks.
     targets: Floats
     #: This many of the nearest targets are features of their own.
     singles: int
@@ -42,7 +42,7 @@ class NeighbourBlock(Block):
         axes = _axes(features[kept].astype(float))
         places, point = features @ axes.astype(np.float32), _point(rows)
         count = min(lesson.neighbours, len(kept) - np.bincount(lesson.folds[kept]).max())
-        targets = np.column_stack([lesson.y, lesson.y - point])
+        targets = lesson.y
         block = cls(count, axes, places[kept], targets[kept], min(_SINGLE_NEIGHBOURS, count), [])
         # A fold holds a row's copies and its group, and is what its prediction did not see.
         order, parts = np.argsort(lesson.folds, kind="stable"), []
@@ -68,7 +68,7 @@ class NeighbourBlock(Block):
 
     def _summaries(self, tree: KDTree, targets: Floats, places: Floats, point: Floats) -> Floats:
         distances, found = tree.query(places, np.arange(1, self.count + 1))
-        gaps, residuals = targets[found, 0] - point[:, None], targets[found, 1]
+        gaps = targets[found] - point[:, None]
         closeness = (distances + 0.1 * distances[:, -1:] + 1e-3) ** -2
         closeness /= closeness.sum(axis=1, keepdims=True)
         return np.array(
@@ -76,10 +76,7 @@ class NeighbourBlock(Block):
                 *gaps[:, : self.singles].T,
                 *np.quantile(gaps, [0, 0.5, 1], axis=1),
                 gaps.std(axis=1),
-                *(
-                    (closeness * values).sum(axis=1)
-                    for values in (gaps, residuals, np.abs(residuals))
-                ),
+                *((closeness * values).sum(axis=1) for values in (gaps, np.abs(gaps))),
                 distances[:, 0],
                 distances[:, -1],
             ]

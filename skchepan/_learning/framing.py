@@ -20,6 +20,9 @@ _LEAST_MASS = 0.02
 _WIDE_EMPHASIS = 0.5
 # On a grid, no row is surer of its place than this share of a step.
 _CELL_FLOOR = 0.15
+# The networks meet each target somewhere in this share of its cell. Unspread, a curve becomes a
+# staircase; spread over all of it, rounding blurs a sure value into its neighbours.
+_JITTER = 0.6
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,10 @@ class Framed:
             return self
         return replace(self, row_offset=fitted[0], offsets=fitted[1]).scaled(features)
 
-    def task(self, features: Floats, bounds: Bounds, pessimism: float) -> Task:
+    def task(self, features: Floats, bounds: Bounds, pessimism: float, seed: int) -> Task:
         """Return the rows as the networks meet them."""
-        targets = tame(self._in_frame(self.y))
+        jitter = _JITTER * self.step * np.random.default_rng(seed).uniform(-0.5, 0.5, len(self.y))
+        targets = tame(self._in_frame((self.y + jitter).clip(*bounds)))
         low, high = (self._in_frame(end).clip(-1e6, 1e6) for end in bounds)
         on_bound = [self.y == end for end in bounds]
         if self.step:

@@ -33,8 +33,10 @@ def learn(
     from .._training.train import Trained, train
 
     def train_on(rows: Framed) -> Trained:
-        return train(rows.task(features, family.bounds, sample.pessimism), family, settings, seed)
+        return train(rows.task(features, family.bounds, pessimism, seed), family, settings, seed)
 
+    # Neighbours come from other folds too, and their distances already tell φ of the difference.
+    pessimism = 1.0 if settings.neighbours else sample.pessimism
     sample = without_wild_targets(sample)
     rows, family = _on_grid(_read(sample, seed), family, settings.discrete)
     encoder, features = _encode(sample, rows, transformer, settings.neighbours)

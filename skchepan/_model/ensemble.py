@@ -1,6 +1,6 @@
 """An ensemble of ReLU networks as plain arrays, and its forward pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -31,7 +31,7 @@ def initial_layers(sizes: Sequence[int], members: int, rng: np.random.Generator)
     return layers
 
 
-@saved_as("ensemble", "layers", "limits", "precision", "pools_logs")
+@saved_as("ensemble", "layers", "limits", "precision")
 @dataclass
 class Ensemble:
     """Networks of one shape. The first output is a position, and the rest are log weights."""
@@ -40,44 +40,50 @@ class Ensemble:
     #: The least and the greatest value of each output, so that no row gets an absurd curve.
     limits: Floats
     precision: str
-    #: Whether the members' log weights are averaged, or else their weights.
-    pools_logs: bool = True
 
     def pooled(self, features: Floats) -> tuple[Floats, Floats]:
-        """Return the ensemble's positions, (n,), and weights, (n, outputs - 1), in float64."""
-        if self.pools_logs:
-            outputs = self.mean_outputs(features).clip(*self.limits)
-            return outputs[:, 0], np.exp(outputs[:, 1:])
-        members = self.member_outputs(features).clip(*self.limits)
-        return members[:, :, 0].mean(axis=0), np.exp(members[:, :, 1:]).mean(axis=0)
+        """Return the members' mean position, (n,), and mean weights, (n, outputs - 1), in float64.
+
+        Averaging the weights, and not their logs, averages the members' quantiles.
+        """
+        low, high = self._limits
+        sums = np.empty((_count_tiles(features), *low.shape), self.precision)
+        for tiles, outputs in self._forward(features):
+            np.minimum(np.maximum(outputs, low, out=outputs), high, out=outputs)
+            positions = outputs[:, :, 0].sum(axis=0)
+            with np.errstate(over="ignore"):
+                np.exp(outputs, out=outputs).sum(axis=0, out=sums[tiles])
+            sums[tiles, 0] = positions
+        sums /= len(self.layers[0])
+        rows = _untiled(sums, len(features))
+        return rows[:, 0].astype(np.float64), rows[:, 1:].astype(np.float64)
 
     def member_outputs(self, features: Floats) -> Floats:
-        """Return every member's outputs, with shape (members, rows, outputs)."""
-        return self._forward(features, summed=False) + self._prepared[2][:, None]
+        """Return every member's outputs, before the limits: (members, rows, outputs)."""
+        outputs = np.concatenate([part for _, part in self._forward(features)], axis=1)
+        return _untiled(outputs, len(features)).astype(np.float64)
 
-    def mean_outputs(self, features: Floats) -> Floats:
-        """Return the members' mean, before the limits."""
-        bias = self._prepared[2]
-        return (self._forward(features, summed=True)[0] + bias.sum(axis=0)) / len(bias)
-
-    def _forward(self, features: Floats, summed: bool) -> Floats:
-        matrices, floors, bias = self._prepared
-        (count, width), (members, size) = features.shape, bias.shape
-        tiles = -(-count // _TILE)
+    def _forward(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield a few tiles at a time, and their outputs: (members, tiles, outputs, rows)."""
+        matrices, floors = self._prepared
+        (count, width), tiles = features.shape, _count_tiles(features)
         padded = np.zeros((width, tiles * _TILE), self.precision)
         padded[:, :count] = features.T
         inputs = padded.reshape(width, tiles, _TILE).swapaxes(0, 1)
-        outputs = np.empty((1 if summed else members, tiles, size, _TILE), self.precision)
         for chosen in blocks(tiles, _CACHED_TILES):
             hidden = matrices[0] @ inputs[chosen]
-            for floor, matrix in zip(floors, matrices[1:], strict=True):
+            for floor, matrix in zip(floors, matrices[1:], strict=False):
                 hidden = matrix @ np.maximum(hidden, floor, out=hidden)
-            outputs[:, chosen] = hidden.sum(axis=0) if summed else hidden
-        return outputs.swapaxes(2, 3).reshape(len(outputs), -1, size)[:, :count]
+            hidden -= floors[-1]
+            yield chosen, hidden
 
     @cached_property
-    def _prepared(self) -> tuple[Layers, Layers, Floats]:
-        """The matrices, the floors between them, and the last bias.
+    def _limits(self) -> Floats:
+        return np.repeat(self.limits[:, :, None], _TILE, axis=2).astype(self.precision)
+
+    @cached_property
+    def _prepared(self) -> tuple[Layers, Layers]:
+        """The matrices, and the floors after them, which are the negated biases.
 
         Since relu(h + b) = max(h, -b) + b, each bias is carried to the next layer at no cost.
         """
@@ -89,4 +95,12 @@ class Ensemble:
                 np.ascontiguousarray(layer[:, None, :-1].swapaxes(2, 3), self.precision)
             )
             floors.append(np.repeat(-bias[..., None], _TILE, axis=3).astype(self.precision))
-        return matrices, floors[:-1], bias[:, 0]
+        return matrices, floors
+
+
+def _count_tiles(features: Floats) -> int:
+    return -(-len(features) // _TILE)
+
+
+def _untiled(values: Floats, count: int) -> Floats:
+    return values.swapaxes(-1, -2).reshape(*values.shape[:-3], -1, values.shape[-2])[..., :count, :]

@@ -131,4 +131,4 @@ class Model:
 
     def _learnt(self, features: Floats) -> Floats:
         assert self.location is not None
-        return self.centre + self.scale * self.location.mean_outputs(features)[:, 0]
+        return self.centre + self.scale * self.location.pooled(features)[0]

@@ -105,7 +105,6 @@ def _ensemble(layers: list[Any]) -> State:
         layers=layers,
         limits=np.array([-limit, limit]),
         precision="float64",
-        pools_logs=False,
     )
 
 

@@ -18,7 +18,7 @@ from .torch_state import check_device, training_state
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
 _TOLERANCE, _FREE_TOLERANCE = 0.006, 0.002
 _CALIBRATION_ROWS = 20_000
-_NO_LIMITS = np.array([-np.inf, np.inf])
+_NO_LIMITS = np.array([[-np.inf], [np.inf]])
 
 
 @dataclass
@@ -77,5 +77,5 @@ def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[Held
     own = [outputs[task.folds[rows], np.arange(len(rows))] for outputs in members]
     point = own[1][:, 0] if task.learnt else np.zeros(len(rows))
     held = HeldOut(rows, own[0].clip(-25, 25), point, members[-1][:, :, 0].var(axis=0))
-    pooled = members[0].mean(axis=0).clip(-25, 25)
-    return held, np.array([pooled.min(axis=0), pooled.max(axis=0)])
+    seen = members[0].clip(-25, 25)
+    return held, np.array([seen.min(axis=(0, 1)), seen.max(axis=(0, 1))])
