@@ -132,7 +132,7 @@ def predict_distribution(model: Any, X: Table, *, y_pred: ArrayLike | None = Non
     for inner in targets:
         law = inner.model.predict_distribution(inner.X, y_pred=inner.predictions(y_pred))._law
         for transform in reversed(inner.transforms):
-            law = Transformed(law, transform)
+            law = Transformed.of(law, transform)
         parts.append(QuantileDistribution._of(law))
     return parts[0] if targets[0].column is None else parts
 

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._inputs.parts import saved_as
-from .._inputs.types import Floats
+from .._inputs.types import UNBOUNDED, Floats
 from .._math.bases import Basis
+from .clipped import Clipped
 from .law import Law, Nodes
 from .target_transform import TargetTransform
 
@@ -21,6 +22,13 @@ class Transformed(Law):
     transform: TargetTransform
     #: Moments count all beyond this level as lying at it: exp of a long tail has no mean.
     last_level: float = 1e-6
+
+    @classmethod
+    def of(cls, inner: Law, transform: TargetTransform) -> "Transformed":
+        """Transform a law. What lies beyond the transform's range becomes a mass at its end."""
+        if transform.limits != UNBOUNDED:
+            inner = Clipped(inner, *(np.full(len(inner), end) for end in transform.limits))
+        return cls(inner, transform)
 
     @property
     def basis(self) -> Basis:

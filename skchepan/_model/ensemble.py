@@ -47,7 +47,7 @@ class Ensemble:
         Averaging the weights, and not their logs, averages the members' quantiles.
         """
         low, high = self._limits
-        sums = np.empty((_count_tiles(features), *low.shape), self.precision)
+        sums = np.empty((_count_tiles(features), self.layers[-1].shape[2], _TILE), self.precision)
         for tiles, outputs in self._forward(features):
             np.minimum(np.maximum(outputs, low, out=outputs), high, out=outputs)
             positions = outputs[:, :, 0].sum(axis=0)

@@ -20,6 +20,8 @@ _MAX_ROWS = 10
 class DensityDisplay(Display):
     """The predicted densities of up to ten rows. Masses at bounds are given in the legend.
 
+    A target on a grid is drawn as a histogram, with one bar for each value.
+
     Attributes
     ----------
     grid, density : ndarray of shape (n, m)
@@ -103,10 +105,12 @@ class DensityDisplay(Display):
                 f"names must have one entry for each of {count} rows, got {len(labels)}."
             )
         low, first, last, high = distribution.quantile([0, 0.002, 0.998, 1]).T
-        masses = distribution.cdf(low), distribution.sf(np.nextafter(high, -np.inf))
+        masses = distribution.pmf(low), distribution.pmf(high)
         for ends, mass in zip((low, high), masses, strict=True):
             for row in np.flatnonzero(mass >= 0.005):
                 labels[row] += f", P({ends[row]:g}) = {mass[row]:.2f}"
+        if cells := distribution._law.cells:
+            first, last = first - cells.step / 2, last + cells.step / 2
         grid = np.linspace(first, last, 502, axis=1)[:, 1:-1]
         density = np.where((first < last)[:, None], distribution.pdf(grid), 0)
         return cls(grid, density, labels, None if y is None else check_target(y, count)).plot(ax)

@@ -99,9 +99,10 @@ class PITDisplay(Display):
             The drawn display.
         """
         target = check_target(y, len(distribution))
-        before, after = distribution.cdf(np.nextafter(target, -np.inf)), distribution.cdf(target)
         draws = np.random.default_rng(random_state).uniform(size=len(target))
-        return cls(before + draws * (after - before), check_count(bins, "bins")).plot(ax)
+        return cls(
+            distribution.cdf(target) - draws * distribution.pmf(target), check_count(bins, "bins")
+        ).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         count = len(self.pit)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -10,8 +13,9 @@ from skchepan import ChePANRegressor
 from skchepan._families.chebyshev import ChebyshevFamily
 from skchepan._families.clenshaw_curtis import ClenshawCurtisFamily
 from skchepan._learning.sample import validation_folds
-from skchepan._model.anchors import anchor_of
+from skchepan._model.anchors import Anchor, anchor_of
 from skchepan._model.ensemble import Ensemble
+from skchepan._model.row_frame import Frame
 from skchepan._training.network import Network, to_tensor
 from skchepan._training.optimizer import Soap
 
@@ -25,13 +29,21 @@ def random_network(inputs, outputs, members=1):
     return Network(layers, rng.normal(0, 0.3, (6, outputs)), CPU)
 
 
+def exported(network):
+    return Ensemble(network.export(), np.array([[-25.0], [25.0]]), "float32")
+
+
+def frame_of(features, point):
+    return Frame(features, point, point, np.ones(len(point)))
+
+
 def test_numpy_forward_pass_matches_torch():
     network, features = (
         random_network(4, 7, members=3),
         np.random.default_rng(1).normal(size=(9, 4)),
     )
     expected = network(to_tensor(features, CPU).expand(3, -1, -1)).detach()
-    assert_allclose(Ensemble(network.export(), 25).forward(features), expected, atol=1e-5)
+    assert_allclose(exported(network).member_outputs(features), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("learnt", [False, True])
@@ -39,29 +51,28 @@ def test_numpy_forward_pass_matches_torch():
 @pytest.mark.parametrize("statistic", ["mean", 0.5, "q0", "q1", None])
 def test_training_scores_the_curve_that_is_predicted(statistic, bounds, learnt):
     learnt &= statistic is not None
-    family = ChebyshevFamily(4, anchor_of(statistic), bounds)
-    network, loss = (
-        random_network(3, 1 + family.basis.size),
-        family.loss(learnt, np.zeros(1), None, CPU),
-    )
+    family = replace(ChebyshevFamily.of(4, anchor_of(statistic), bounds), even_share=0)
+    family.basis = family.basis.with_shapes(np.full(len(family.basis.open_tails), 0.3))
+    networks = [random_network(3, 1 + family.basis.size), random_network(3, 1)][: 1 + learnt]
+    loss = family.loss(SimpleNamespace(learnt=learnt, masses=()), None, CPU)
     features = np.random.default_rng(1).normal(size=(20, 3))
     targets = to_tensor(np.tile(np.clip([0, *bounds], -1e6, 1e6), (1, 20, 1)), CPU)
-    point = learnt * features[:, 0]
-    outputs = [network(to_tensor(features[None], CPU)), to_tensor(point[None, :, None], CPU)]
-    trained = loss.curve(outputs, targets)[0].detach().clip(*bounds)
-    curves = family.curves(Ensemble(network.export(), 25), features, point, 1.0, learnt)
-    # Under bounds, training finds the mean by quadrature and prediction in closed form.
-    rough = statistic == "mean" and bounds != OPEN and not learnt
-    assert_allclose(curves.quantiles(loss.levels), trained, atol=0.03 if rough else 1e-4)
+    trained = loss.curve(networks, to_tensor(features[None], CPU), targets)[0][0].detach()
+    point = learnt * exported(networks[-1]).pooled(features)[0]
+    if statistic == "mean" and not learnt:
+        # A black box's mean is met after training, by bending this free curve.
+        family.anchor = Anchor()
+    curves = family.curves(exported(networks[0]), frame_of(features, point), learnt)
+    assert_allclose(curves.quantiles(loss.levels), trained.clip(*bounds), atol=1e-4)
 
 
 def test_ccn_training_scores_the_curve_that_is_predicted():
     family, network = ClenshawCurtisFamily(6), random_network(5, 2)
     features, taus = np.random.default_rng(1).normal(size=(7, 3)), np.array([0.1, 0.6, 1.0])
-    trained = family.loss(False, None, None, CPU).curve(
+    trained = family.loss(None, None, CPU).curve(
         [network], to_tensor(features[None], CPU), np.tile(taus, (1, 7, 1))
     )
-    predicted = family.quantiles(Ensemble(network.export(), 25), features, np.zeros(7), 1.0, taus)
+    predicted = family.quantiles(exported(network), frame_of(features, np.zeros(7)), taus)
     assert_allclose(predicted, trained[0].detach(), atol=1e-5)
 
 
@@ -101,7 +112,9 @@ def test_callers_torch_mode_changes_nothing(context):
         assert_array_equal(model.fit(X, y).predict_interval(X), expected)
 
 
-def test_history_shows_learning_and_an_early_stop(model):
+def test_history_shows_learning_and_an_early_stop():
+    X, y = gaussian(500)
+    model = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y + np.sin(6 * X[:, 2]))
     assert len(model.loss_curve_) == len(model.validation_loss_curve_) > 2
     assert min(model.validation_loss_curve_) < model.validation_loss_curve_[0]
     assert 0 < model.n_iter_ < model.max_iter
