@@ -1,7 +1,5 @@
 """A calibrated predictive distribution for any scikit-learn regressor."""
 
-from importlib.metadata import version as _version
-
 from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
 from ._inputs.warning_classes import ColumnWarning, InSampleWarning, RowOrderWarning, SetupWarning
@@ -14,7 +12,7 @@ from ._wrappers import (
     update,
 )
 
-__version__ = _version("skchepan")
+__version__ = "1.1.0"
 
 __all__ = [
     "ChePANRegressor",
