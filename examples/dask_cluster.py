@@ -23,7 +23,7 @@ def main():
     local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with LocalCluster(**local, dashboard_address=None) as cluster, Client(cluster):
         with joblib.parallel_config(backend="dask"):
-            search = GridSearchCV(model, {"degree": [4, 20]}, cv=2, n_jobs=-1, refit=False)
+            search = GridSearchCV(model, {"degree": [4, 33]}, cv=2, n_jobs=-1, refit=False)
             model.set_params(**search.fit(X, y).best_params_, n_jobs=-1).fit(X, y)
 
         table = dd.from_pandas(X, npartitions=4)

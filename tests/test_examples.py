@@ -1,4 +1,4 @@
-"""Runs every example, documented snippet and quick benchmark."""
+"""Runs the examples, documented snippets and quick benchmarks. Sphinx runs the gallery."""
 
 import re
 import runpy
@@ -8,25 +8,14 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from numpy.testing import assert_allclose
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 # What each example must print.
 OUTPUT = {
     "quickstart": r"RandomForest +(8[3-9]|9[0-6])\.\d%.* 0 +True\nXGBoost .* 0 +True",
-    "messy_pipeline": r"never seen .*\d+\.0\n",
-    "search_degree": r"Best: {'degree': (4|20)}",
-    "distribution": r"P\(y > 300\): +\[0\.\d",
-    "bounds": r"P\(no claim\): \[0\.[678]",
-    "conformal": r"90% intervals cover (8[89]|9[01])",
-    "diagnostics": r"west +\d+ +0\.[56]",
     "plots": "Saved plots.png",
-}
-GALLERY = sorted(path.stem for path in (EXAMPLES / "gallery").glob("plot_*.py"))
-# Each of the gallery must draw one picture, and these must print this too.
-GALLERY_OUTPUT = {
-    "plot_drift": r"Left alone: .* [56]\d\.\d%\nUpdated: .* (89|90)\.\d%",
-    "plot_regions": r"west [3-5]\d%\nBy region:( \w+ (8[7-9]|9[0-3])%){3}",
 }
 IN_OWN_PROCESS = {"train", "serve", "dask_cluster"}
 BENCHMARKS = {
@@ -80,13 +69,6 @@ def test_example(name, run):
     assert re.search(OUTPUT[name], run(EXAMPLES / f"{name}.py"))
 
 
-@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
-@pytest.mark.parametrize("name", GALLERY)
-def test_gallery(name, run):
-    assert re.search(GALLERY_OUTPUT.get(name, ""), run(EXAMPLES / "gallery" / f"{name}.py"))
-    assert len(plt.get_fignums()) == 1
-
-
 def test_train_then_serve():
     run_apart("train")
     assert "torch imported: False" in run_apart("serve")
@@ -109,5 +91,20 @@ def test_quick_scale_benchmark():
 def test_snippets_run_in_order_and_fit_a_model(page):
     names = {}
     for block in SNIPPETS[page]:
-        exec(compile(block, page, "exec"), names)
+        if "import mlflow" not in block:
+            exec(compile(block, page, "exec"), names)
     assert any(hasattr(value, "n_features_in_") for value in names.values())
+
+
+def test_the_mlflow_recipe_serves_quantiles_without_torch(monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    pytest.importorskip("mlflow")
+    names = {}
+    for block in SNIPPETS["deployment.md"]:
+        exec(compile(block, "deployment.md", "exec"), names)
+    assert_allclose(
+        names["quantiles"], names["model"].predict_quantiles(names["X"][:5], [0.1, 0.9])
+    )
+    (requirements,) = tmp_path.rglob("requirements.txt")
+    assert not re.search("torch|skchepan", requirements.read_text())
+    assert (requirements.parent / "code" / "skchepan" / "__init__.py").exists()

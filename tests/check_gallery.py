@@ -1,0 +1,21 @@
+"""Checks what the gallery printed and drew. Run it after sphinx-build, which runs the examples."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+OUTPUT = {
+    "plot_claims": r"(: (0\.8[5-9]|0\.9\d|1\.0\d|1\.1[0-5]) times the truth\n.*?){3}",
+    "plot_drift": r"Left alone: .* [56]\d\.\d%\n +Updated: .* (89|90)\.\d%",
+    "plot_logged_predictions": r"cover (8[7-9]|9[0-2])\.\d% of new",
+    "plot_price": r"80 m² +3[01]\d +3[67]\d .*\n.* 2[78]\d +4[01]\d .*\n.* 2[0-3]\d +4[6-9]\d ",
+    "plot_regions": r"west [3-5]\d%\n +By region:( \w+ (8[7-9]|9[0-3])%){3}",
+    "plot_stock": r"forecast costs 5\.\d\d a product\n.* quantile costs 3\.\d\d",
+    "plot_width": r"km .* 0\.\d minutes\n.*traffic .* [5-7]\.\d minutes\n.*parcels .* [23]\.\d ",
+}
+
+assert {path.stem for path in (ROOT / "examples" / "gallery").glob("*.py")} == set(OUTPUT)
+for name, pattern in OUTPUT.items():
+    page = (ROOT / "docs" / "gallery" / f"{name}.rst").read_text(encoding="utf-8")
+    assert re.search(pattern, page), f"{name} did not print what it should."
+    assert page.count(".. image-sg::") == 1, f"{name} must draw one picture."
