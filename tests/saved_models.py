@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from toys import CityFlag, Constant, FirstColumn, messy_table
+from sklearn.compose import TransformedTargetRegressor
+from toys import CityFlag, Constant, FirstColumn, Logarithm, messy_table
 
-from skchepan import ChePANRegressor, QuantileDistribution
+from skchepan import ChePANRegressor, QuantileDistribution, predict_distribution
 from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
 
 FOLDER = Path(__file__).parent / "saved"
@@ -64,14 +65,31 @@ def fitted_models():
         "laplace": LaplaceRegressor("network", **small),
         "ccn": CCNRegressor(**small),
     }
+    models |= {
+        "counts": chepan(bounds=(0, None)),
+        "tenths": chepan(statistic=None),
+        "biased": chepan(FirstColumn(slope=1.5), degree=33),
+        "neighbours": chepan(n_neighbors=3),
+        "updated": chepan(),
+        "strata": chepan(),
+    }
     X, y = messy_table(1000)
     X = X[ROWS.columns]
     for name, model in models.items():
         rows = wide_sparse(X) if name == "sparse" else X
-        model.fit(rows[:350], y[:350].clip(*getattr(model, "bounds", None) or (-9, 9)))
+        target = y.round({"counts": 0, "tenths": 1}.get(name, 16))
+        model.fit(rows[:350], target[:350].clip(*getattr(model, "bounds", None) or (-9, 9)))
     models["bounded"].conformalize(X[350:400], y[350:400].clip(-1))
     models["far conformal"].conformalize(X[350:], 2 * y[350:])
-    for name in ("bounded", "learnt", "normal", "laplace", "ccn"):
+    models["updated"].update(X[350:600], y[350:600] + 1)
+    models["strata"].conformalize(X[350:].replace("quiet", "unseen"), y[350:], strata="city")
+    logged = TransformedTargetRegressor(chepan(), func=np.log, inverse_func=np.exp).fit(
+        X[:350], np.exp(y[:350])
+    )
+    # scikit-learn's own objects need not load in its later releases.
+    logged.transformer_ = Logarithm()
+    models["layer of a log target"] = predict_distribution(logged, ROWS).clip(1, 20)
+    for name in ("counts", "bounded", "learnt", "normal", "laplace", "ccn"):
         models[f"{name} distribution"] = models[name].predict_distribution(ROWS)
     return models
 

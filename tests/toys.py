@@ -36,6 +36,12 @@ class CityFlag:
         return np.column_stack([X["city"] == "loud", X["x"]])
 
 
+class Logarithm:
+    """A fitted target transformer that is no scikit-learn object."""
+
+    transform, inverse_transform = np.log, np.exp
+
+
 def noise_sd(X):
     return 0.2 + X[:, 1]
 

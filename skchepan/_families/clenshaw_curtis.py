@@ -1,6 +1,6 @@
 """The Clenshaw-Curtis baseline: φ(t, x) is integrated from 0 to τ, anew for every level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from .._training.task import Task
 _NETWORK_BLOCK = 512
 
 
-@saved_as("clenshaw-curtis", "degree", "margin")
+@saved_as("clenshaw-curtis", "degree", "margin", "basis")
 @dataclass
 class ClenshawCurtisFamily(Family):
     """The prediction is the minimum, and quantiles can cross."""
@@ -28,7 +28,8 @@ class ClenshawCurtisFamily(Family):
     degree: int
     #: Keeps the logit of a level finite at the ends.
     margin: float = 0.01
-    anchor, basis, extra_inputs = LevelAnchor(0), RampBasis(), 2
+    basis: RampBasis = field(default_factory=RampBasis)
+    anchor, extra_inputs = LevelAnchor(0), 2
     integrates_each_level = True
 
     def start(self, task: Task, rng: np.random.Generator) -> Start:
@@ -41,7 +42,7 @@ class ClenshawCurtisFamily(Family):
 
     def curves(self, slope: Ensemble, frame: Frame, learnt: bool) -> Curves:
         # Sorting gives the distribution of P(U) for uniform U, even where P crosses itself.
-        heights = np.sort(self._integrals(slope, frame, RampBasis.knots))
+        heights = np.sort(self._integrals(slope, frame, self.basis.knots))
         point = frame.point
         return self.anchor.place(Curves(self.basis, point, np.diff(heights), self.bounds), point)
 

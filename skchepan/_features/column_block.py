@@ -19,7 +19,8 @@ class ColumnBlock(Block):
     """The encodings of the columns in use."""
 
     #: One {"position", "kind", "parts", "meaning"} for each column, where "parts" lists its
-    #: encodings. Those saved in format 1 have no "meaning", and are read as they were then.
+    #: encodings, with "cycles" unless it is a category. Those saved in format 1 have no "meaning",
+    #: and are read as they were then.
     encoded: list[Column]
 
     @classmethod
@@ -58,7 +59,8 @@ def _fit_categories(rows: Rows, lesson: Lesson, column: Column, values: Any) -> 
 
 
 def _fit_numbers(rows: Rows, lesson: Lesson, column: Column, values: Any) -> list[Floats]:
-    numbers = columns.as_numbers(np.ascontiguousarray(values), column["kind"])
+    column["cycles"] = columns.CYCLES if column["kind"] == columns.TIME else ()
+    numbers = columns.as_numbers(np.ascontiguousarray(values), column["kind"], column["cycles"])
     if meaning.is_target(numbers[0], lesson.y, rows.prediction):
         meaning.warn_of_target(columns.column_name(rows.table, column["position"]))
         return []
@@ -80,7 +82,7 @@ def _encode_categories(table: Any, column: Column, values: Any) -> list[Floats]:
 def _encode_numbers(table: Any, column: Column, values: Any) -> list[Floats]:
     if "meaning" in column:
         meaning.check_numbers(table, column, values)
-    numbers = columns.as_numbers(values, column["kind"])
+    numbers = columns.as_numbers(values, column["kind"], column["cycles"])
     meaning.check_gaps(table, column, numbers[0])
     return _features(column, numbers)
 

@@ -18,7 +18,8 @@ NUMBER, TIME, CATEGORY = "number", "time", "category"
 #: The key of a missing category.
 GAP = 0
 _DAY = 86_400.0
-_CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
+#: The day, the week and the year, in seconds.
+CYCLES = (_DAY, 7 * _DAY, 365.2425 * _DAY)
 _DURATION_TYPES = (datetime.timedelta, datetime.time, np.timedelta64)
 _NUMBER_TYPES = (Real, Decimal, np.bool_, *_DURATION_TYPES)
 _FLAGS = {"True": "1", "False": "0"}
@@ -189,13 +190,13 @@ def _instant(value: Any) -> np.datetime64:
     return np.datetime64(value, "us")
 
 
-def as_numbers(values: NDArray[Any], kind: str) -> list[Floats]:
-    """Return a column as floats, NaN for gaps. A time also gives its day, week and year phase."""
+def as_numbers(values: NDArray[Any], kind: str, cycles: Sequence[float] = ()) -> list[Floats]:
+    """Return a column as floats, NaN for gaps. A time also gives its phase in each cycle."""
     if kind == TIME:
         if values.dtype.kind != "M":
             values = np.array([_instant(value) for value in values.tolist()], "datetime64[us]")
         seconds = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        return [seconds, *(seconds % cycle for cycle in _CYCLES)]
+        return [seconds, *(seconds % cycle for cycle in cycles)]
     if values.dtype.kind == "O":
         return [np.array([_number(value) for value in values], dtype=np.float64)]
     if values.dtype.kind == "M":

@@ -12,6 +12,9 @@ Encoding: TypeAlias = dict[str, Any]
 
 _KNOTS = np.linspace(0, 1, 33)
 _KNOT_ROWS = 30_000
+_GAP_FLAG = 2.0
+# A standard score grows only as a logarithm past the first of these, and stops at the second.
+_SOFTENING, _LIMIT = 2.0, 12.0
 _MIN_LEVEL_ROWS = 5
 _MAX_LEVELS = 10_000
 _MAX_NUMBERED_LEVELS = 16
@@ -22,7 +25,8 @@ _EFFECT_GAIN = 3.0
 def fit_number(values: Floats) -> Encoding:
     """Learn a numeric column's ranks, centre and spread, and whether it has gaps."""
     finite = values[np.isfinite(values)]
-    encoding: Encoding = {"gaps": bool(0 < np.isnan(values).mean() < 1), "knots": np.empty(0)}
+    has_gaps = 0 < np.isnan(values).mean() < 1
+    encoding: Encoding = {"gap_flag": _GAP_FLAG if has_gaps else 0.0, "knots": np.empty(0)}
     if not len(finite) or finite.min() == finite.max():
         return encoding
     ends = np.clip([finite.min(), finite.max()], -1e150, 1e150)
@@ -38,6 +42,8 @@ def fit_number(values: Floats) -> Encoding:
         "ranks": (midranks / len(sample) - 0.5) * np.sqrt(12),
         "centre": float(core.mean()),
         "spread": float(max(core.std(), 1e-150)),
+        "softening": _SOFTENING,
+        "limit": _LIMIT,
     }
 
 
@@ -47,14 +53,15 @@ def encode_number(encoding: Encoding, values: Floats) -> list[Floats]:
     Values outside the range seen in training count as its nearest end.
     """
     knots, missing = encoding["knots"], np.isnan(values)
-    features: list[Floats] = [missing * 2.0] if encoding["gaps"] else []
+    features: list[Floats] = [missing * encoding["gap_flag"]] if encoding["gap_flag"] else []
     if len(knots):
         held = np.minimum(np.maximum(values, knots[0]), knots[-1])
         held[missing] = encoding["centre"]
         features.append(np.interp(held, knots, encoding["ranks"]))
     if len(knots) > 2:
-        softened = 2 * np.arcsinh((held - encoding["centre"]) / (2 * encoding["spread"]))
-        features.append(softened.clip(-12, 12))
+        bend, limit = encoding["softening"], encoding["limit"]
+        softened = bend * np.arcsinh((held - encoding["centre"]) / (bend * encoding["spread"]))
+        features.append(softened.clip(-limit, limit))
     return features
 
 

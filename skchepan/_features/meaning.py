@@ -94,7 +94,7 @@ def check_numbers(table: Any, column: Column, values: NDArray[Any]) -> None:
 
 def check_gaps(table: Any, column: Column, numbers: Floats) -> None:
     """Warn if a column that never had a gap is empty in a whole batch."""
-    if len(numbers) >= _BATCH and not column["parts"][0]["gaps"] and np.isnan(numbers).all():
+    if len(numbers) >= _BATCH and not column["parts"][0]["gap_flag"] and np.isnan(numbers).all():
         _warn(table, column, "had no gaps in fit, and is missing from every row now")
 
 

@@ -18,7 +18,7 @@ _MAX_AXES = 12
 _SINGLE_NEIGHBOURS = 3
 
 
-@saved_as("neighbours", "count", "axes", "points", "targets", "singles", "encodings")
+@saved_as("neighbours", "count", "axes", "points", "targets", "singles", "encodings", "blur")
 @dataclass
 class NeighbourBlock(Block):
     """Some training rows, as points in a whitened space of the other blocks' features."""
@@ -32,6 +32,8 @@ class NeighbourBlock(Block):
     #: This many of the nearest targets are features of their own.
     singles: int
     encodings: list[Encoding]
+    #: What is added to a distance before it becomes a weight: a share of the largest, and a floor.
+    blur: tuple[float, float] = (0.1, 1e-3)
 
     @classmethod
     def fit(cls, rows: Rows, lesson: Lesson) -> tuple[Block, list[Floats]] | None:
@@ -69,7 +71,7 @@ class NeighbourBlock(Block):
     def _summaries(self, tree: KDTree, targets: Floats, places: Floats, point: Floats) -> Floats:
         distances, found = tree.query(places, np.arange(1, self.count + 1))
         gaps = targets[found] - point[:, None]
-        closeness = (distances + 0.1 * distances[:, -1:] + 1e-3) ** -2
+        closeness = (distances + self.blur[0] * distances[:, -1:] + self.blur[1]) ** -2
         closeness /= closeness.sum(axis=1, keepdims=True)
         return np.array(
             [

@@ -199,15 +199,16 @@ class LaplaceBasis(Basis):
         return (xlogy(tail, 2 * tail) - tail)[None]
 
 
-@saved_as("ramp basis")
+@saved_as("ramp basis", "size")
 class RampBasis(Basis):
     """Ramps that each rise by 1 between two of `knots`: a piecewise linear quantile function."""
 
-    size = 64
     open_below = open_above = False
-    knots = np.sin(np.linspace(0, np.pi / 2, size + 1)) ** 2
-    _starts, _widths = knots[:-1, None], np.diff(knots)[:, None]
-    _at_median = np.clip((0.5 - _starts) / _widths, 0, 1)
+
+    def __init__(self, size: int = 64) -> None:
+        self.size, self.knots = size, np.sin(np.linspace(0, np.pi / 2, size + 1)) ** 2
+        self._starts, self._widths = self.knots[:-1, None], np.diff(self.knots)[:, None]
+        self._at_median = np.clip((0.5 - self._starts) / self._widths, 0, 1)
 
     def values_and_slopes(self, z: Floats) -> tuple[Floats, Floats]:
         taus = expit(z)

@@ -8,6 +8,8 @@ from .._inputs.parts import KIND, to_plain
 
 State = dict[str, Any]
 
+_RAMPS = {KIND: "ramp basis", "size": 64}
+
 
 def migrate(state: State) -> State:
     """Return the state of an estimator or of a distribution in format 2."""
@@ -39,6 +41,8 @@ def _law(old: State) -> State:
     basis, location = old["_basis"], old["_location"]
     if "uniform" in vars(basis):
         basis = _basis(len(basis.uniform), basis.open_below, basis.open_above)
+    elif not basis.open_below:
+        basis = _RAMPS
     curves = _part(
         "curves",
         basis=to_plain(basis),
@@ -76,7 +80,7 @@ def _model(old: State) -> State:
 
 def _family(form: State) -> State:
     if form["family"] == "ccn":
-        return _part("clenshaw-curtis", degree=form["degree"], margin=0.01)
+        return _part("clenshaw-curtis", degree=form["degree"], margin=0.01, basis=_RAMPS)
     if form["family"] != "chebyshev":
         return _part(form["family"])
     return _part(
@@ -109,7 +113,21 @@ def _ensemble(layers: list[Any]) -> State:
 
 
 def _encoder(old: State) -> State:
-    blocks = [] if old["prediction"] is None else [_part("prediction", encoding=old["prediction"])]
-    blocks += [_part("totals", encodings=old["totals"])] if old["totals"] else []
-    blocks.append(_part("columns", encoded=old["columns"]))
+    blocks = [_part("prediction", encoding=_number(old["prediction"]))] if old["prediction"] else []
+    if old["totals"]:
+        blocks.append(_part("totals", encodings=[_number(each) for each in old["totals"]]))
+    blocks.append(_part("columns", encoded=[_column(each) for each in old["columns"]]))
     return _part("encoder", transformer=old["transformer"], blocks=blocks)
+
+
+def _column(old: State) -> State:
+    if old["kind"] == "category":
+        return old
+    cycles = tuple(86_400.0 * days for days in (1, 7, 365.2425)) if old["kind"] == "time" else ()
+    return old | {"parts": [_number(part) for part in old["parts"]], "cycles": cycles}
+
+
+def _number(old: State) -> State:
+    new = old | {"gap_flag": 2.0 * old["gaps"], "softening": 2.0, "limit": 12.0}
+    del new["gaps"]
+    return new
