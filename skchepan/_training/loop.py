@@ -16,7 +16,7 @@ from .settings import History, Settings
 _WARM_UP_STEPS = 10
 _AVERAGE_DECAY = 0.98
 _COOL_DOWN_SHARE = 0.25
-_MIN_PATIENCE = 80
+_PATIENCE = (80, 250)
 _DIVERGED_FACTOR = 10.0
 
 
@@ -37,7 +37,7 @@ class Trainer:
         """Train until the validation loss gains under `tolerance` in a while, then cool down."""
         history, rows = self._history, self._batches.rows
         interval = int(np.clip(rows // 200, 10, 50 if rows > 100_000 else 25))
-        patience = max(_MIN_PATIENCE, np.sqrt(rows))
+        patience = np.clip(np.sqrt(rows), *_PATIENCE)
         first = mark = float(self._best_losses.mean())
         marked_at, end, cooling = 0, settings.max_steps, 0
         with tqdm(desc="Training", unit="step", disable=not settings.verbose) as progress:
