@@ -25,6 +25,7 @@ BENCHMARKS = {
     "year_msd": r"year +XGBoost +N +0\.",
     "quality": r"\nconformal +1 +1 +1 ",
     "speed": r"quantiles +200000 +\d",
+    "known_truth": r"\ngamma +\d",
     "in_sample": r"full tree +1 +1 ",
     "drift": r"MAPIE 0.01 +\d.*\n +update +\d",
 }

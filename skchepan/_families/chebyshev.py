@@ -19,7 +19,7 @@ from .._model.ensemble import Ensemble
 from .._model.family import Family, Start
 from .._model.row_frame import Frame
 from .._training.calibration import recalibrate
-from .._training.task import HeldOut, Task
+from .._training.task import HeldOut, Outcomes, Task
 
 _START_ROWS = 20_000
 # The shape moves more slowly than the scale, and its ripples more slowly still.
@@ -68,7 +68,9 @@ class ChebyshevFamily(Family):
     def start(self, task: Task, rng: np.random.Generator) -> Start:
         rows = spread_sample(len(task.targets), _START_ROWS)
         outcomes, level = task.outcomes.take(rows), None if task.learnt else self._level
-        shape = fit_shape(self.basis, task.targets[rows, 0], outcomes.weights, level)
+        shape = fit_shape(
+            self.basis, _uncensored(task.targets[rows], outcomes, rng), outcomes.weights, level
+        )
         basis, median, logs = shape.basis, shape.median, np.log(shape.weights)
         if (outcomes.low < outcomes.high).any():
             # Each row is cut off at another place, so the pooled sample misleads about the shape.
@@ -107,6 +109,19 @@ class ChebyshevFamily(Family):
     @property
     def _level(self) -> float | None:
         return self.anchor.level if isinstance(self.anchor, LevelAnchor) else None
+
+
+def _uncensored(targets: Floats, outcomes: Outcomes, rng: np.random.Generator) -> Floats:
+    """Move the targets on a bound past it, as far as the others lie within it.
+
+    Left tied, they would make the curve flat there, and no row's mass could differ from the rest.
+    """
+    values, ends = targets[:, 0].copy(), (np.isinf(outcomes.low), np.isinf(outcomes.high))
+    inside = ~ends[0] & ~ends[1]
+    for on_bound, bound in zip(ends, targets[:, 1:3].T, strict=True):
+        if inside.any():
+            values[on_bound] -= rng.choice((values - bound)[inside], on_bound.sum())
+    return values
 
 
 def _readout(basis: ChebyshevBasis, median: float, logs: Floats) -> Floats:

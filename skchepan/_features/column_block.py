@@ -54,7 +54,9 @@ def _fit_categories(rows: Rows, lesson: Lesson, column: Column, values: Any) -> 
     encoding, training = fit_category(keys, lesson.signals[:, :2], lesson.weights, lesson.folds)
     column["parts"] = [encoding]
     if encoding:
-        column["meaning"] = meaning.of_categories(values, np.isin(keys, encoding["levels"]))
+        column["meaning"] = meaning.of_categories(
+            values, np.isin(keys[keys != columns.GAP], encoding["levels"])
+        )
     return list(training.T)
 
 

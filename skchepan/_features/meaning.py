@@ -56,7 +56,10 @@ def of_numbers(table: Any, column: Column, values: NDArray[Any]) -> dict[str, An
 
 
 def of_categories(values: NDArray[Any], known: NDArray[np.bool_]) -> dict[str, Any]:
-    """Return whether the categories are all words, and how often a row's is too rare to learn."""
+    """Return whether the categories are all words, and how often one is too rare to learn.
+
+    `known` tells, for each cell that is not a gap, whether its category was learnt.
+    """
     return {
         "words": all(isinstance(value, str) and not _is_numeral(value) for value in _set(values)),
         "rare": float((np.sum(~known) + 1) / (len(known) + 1)),

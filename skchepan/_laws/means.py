@@ -93,6 +93,19 @@ def rough_mean(curves: Curves) -> Floats:
     return mean + (values.clip(*curves.bounds) - values) @ shares
 
 
+def rough_masses(curves: Curves) -> Floats:
+    """Return the masses at the two bounds quickly, (2, n). The smallest count as none."""
+    table, shares = _rule(curves.basis)
+    values, masses = product(curves.weights, table), np.zeros((2, len(curves.location)))
+    steps, rises = (shares[1:] + shares[:-1]) / 2, np.diff(values) + 1e-300
+    for side, (sign, bound) in enumerate(zip((1, -1), curves.bounds, strict=True)):
+        if np.isfinite(bound):
+            inner = values[:, 1:] if side else values[:, :-1]
+            beyond = sign * ((bound - curves.location)[:, None] - inner)
+            masses[side] = (beyond.clip(0, rises) / rises) @ steps
+    return masses
+
+
 @lru_cache(maxsize=32)
 def _rule(basis: Basis) -> tuple[Floats, Floats]:
     """Return the functions' means over some ranges of levels, and the ranges' probabilities."""

@@ -2,7 +2,8 @@
 
 A plain shift would carry every quantile away from the targets. So a small gap is closed by tilting
 the odds of all levels, and the rest by moving a fifth of the probability out past the prediction,
-which leaves the other four fifths with the targets.
+which leaves the other four fifths with the targets. A curve with a mass at a bound is first
+stretched, because the chance of a zero is learnt much better than the size of the rest.
 """
 
 from dataclasses import dataclass, replace
@@ -15,23 +16,23 @@ from .._inputs.parts import saved_as
 from .._inputs.types import UNBOUNDED, Floats
 from .._laws.curves import Curves
 from .._laws.grid import Grid
-from .._laws.means import mean_of, rough_mean
+from .._laws.means import mean_of, rough_masses, rough_mean
 from .._math import chebyshev
 from .._math.bases import ChebyshevBasis
 from .._math.threads import product
 
 # A full tilt changes the log odds of every level by this much.
 _LOG_ODDS = 1.5
-# The step rises like the beta distribution with these parameters.
-_STEP = (16, 4)
+# The steps rise like beta distributions with these parameters.
+_GENTLE_STEP, _STEP = (3, 2), (24, 5)
 
 
-@saved_as("bending", "steps", "tilts", "least_tilt", "crowding")
+@saved_as("bending", "steps", "tilts", "least_tilt", "crowding", "most_stretch", "gentle_reach")
 @dataclass(frozen=True)
 class Bending:
     """Changes of the weights that lower the mean, and that raise it."""
 
-    #: The weights to add for each unit of gap: (2, size).
+    #: The weights to add for each unit of gap: a gentle and a sharp step down, then the same up.
     steps: Floats
     #: Maps weights to the changes of weights and location in a full tilt: (size, 2, size + 1).
     tilts: Floats | None
@@ -39,21 +40,26 @@ class Bending:
     #: no room for a step, and may take all, if it is within `crowding` tilts of the bound.
     least_tilt: float = 0.4
     crowding: float = 1.5
+    #: A curve may be stretched from a bound by this log factor, times the root of the mass there.
+    most_stretch: float = 0.7
+    #: The gentle step closes a gap of up to this many tilts, and the sharp one the rest.
+    gentle_reach: float = 0.5
 
     @classmethod
     def of(cls, basis: ChebyshevBasis) -> "Bending":
         """Work out the changes for a basis that is open at both ends."""
-        nodes = chebyshev.nodes(basis.degree)
-        step = basis.uniform * nodes ** (_STEP[0] - 1) * (1 - nodes) ** (_STEP[1] - 1)
-        step /= step @ (basis.means - basis.at_levels(np.zeros(1))[:, 0])[basis.body]
-        steps = np.pad([step[::-1], step], ((0, 0), (0, 2)))
-        return cls(steps, np.stack([_tilt(basis, side * _LOG_ODDS) for side in (-1, 1)], axis=1))
+        lower, upper = zip(*(_steps(basis, *rise) for rise in (_GENTLE_STEP, _STEP)), strict=True)
+        tilts = np.stack([_tilt(basis, side * _LOG_ODDS) for side in (-1, 1)], axis=1)
+        return cls(np.array([*lower, *upper]), tilts)
 
     def bend(self, free: Curves, goals: Floats, pinned: Any, grid: Grid | None) -> Curves:
         """Return curves whose means, on the pinned rows, are a small shift from their goals."""
         exact = self.tilts is None or grid is not None
         mean = mean_of(free, grid)[0] if exact else rough_mean(free)
+        if not exact and free.bounds != UNBOUNDED:
+            free, mean = self._stretched(free, mean, np.where(pinned, goals, mean))
         up, rest, bent = (goals > mean).astype(np.intp), pinned * np.abs(goals - mean), free
+        gentle = np.zeros(len(up))
         if self.tilts is not None:
             both = product(free.weights, self.tilts.reshape(len(self.tilts), -1))
             change = both.reshape(len(up), 2, -1)[np.arange(len(up)), up]
@@ -65,7 +71,25 @@ class Bending:
             share = np.minimum(rest, most * reach) / reach
             change *= share[:, None]
             bent, rest = _changed(free, change), np.maximum(rest - share * reach, 0)
-        return replace(bent, weights=bent.weights + rest[:, None] * self.steps[up])
+            # A far gap is plain to see, and the gentle step gives way to the sharp one.
+            gentle = rest * np.exp(-rest / np.maximum(2 * self.gentle_reach * reach, 1e-3 * rest))
+        amounts, rows = np.zeros((len(up), 4)), np.arange(len(up))
+        amounts[rows, 2 * up], amounts[rows, 2 * up + 1] = gentle, rest - gentle
+        return replace(bent, weights=bent.weights + product(amounts, self.steps))
+
+    def _stretched(self, free: Curves, mean: Floats, goals: Floats) -> tuple[Curves, Floats]:
+        """Scale the curves about their larger mass, which stays as it is, and return their means."""
+        masses = rough_masses(free)
+        ends = np.nan_to_num(free.bounds, posinf=0, neginf=0)
+        end, most = (
+            ends[masses.argmax(axis=0)],
+            np.exp(self.most_stretch * np.sqrt(masses.max(axis=0))),
+        )
+        factor = (np.abs(goals - end) / (np.abs(mean - end) + 1e-300)).clip(1 / most, most)
+        location, mean = (
+            values + (factor - 1) * (values - end) for values in (free.location, mean)
+        )
+        return replace(free, location=location, weights=free.weights * factor[:, None]), mean
 
 
 def _changed(curves: Curves, change: Floats) -> Curves:
@@ -75,6 +99,14 @@ def _changed(curves: Curves, change: Floats) -> Curves:
         curves.weights + change[:, :-1],
         curves.bounds,
     )
+
+
+def _steps(basis: ChebyshevBasis, a: int, b: int) -> Floats:
+    """Return the weights of a step that lowers the mean by 1 from the top, and of its mirror image."""
+    nodes = chebyshev.nodes(basis.degree)
+    step = basis.uniform * nodes ** (a - 1) * (1 - nodes) ** (b - 1)
+    step /= step @ (basis.means - basis.at_levels(np.zeros(1))[:, 0])[basis.body]
+    return np.pad([step[::-1], step], ((0, 0), (0, 2)))
 
 
 def _tilt(basis: ChebyshevBasis, log_odds: float) -> Floats:

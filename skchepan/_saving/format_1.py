@@ -96,8 +96,16 @@ def _family(form: State) -> State:
 def _anchor(old: str | float | None, degree: int) -> State:
     if old == "mean":
         # A longer tail closed 70% of the gap, and a shift the rest.
-        steps = 0.7 * np.eye(degree + 2)[-2:]
-        bending = _part("bending", steps=steps, tilts=None, least_tilt=0.0, crowding=0.0)
+        steps = 0.7 * np.eye(degree + 2)[[-2, -2, -1, -1]]
+        bending = _part(
+            "bending",
+            steps=steps,
+            tilts=None,
+            least_tilt=0.0,
+            crowding=0.0,
+            most_stretch=0.0,
+            gentle_reach=0.0,
+        )
         return _part("mean anchor", bending=bending)
     return _part("no anchor") if old is None else _part("level anchor", level=old)
 

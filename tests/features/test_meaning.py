@@ -135,3 +135,9 @@ def test_columns_saved_in_format_1_keep_their_keys():
 def test_a_time_of_day_is_read_in_seconds():
     values = np.array([datetime.time(1, 2, 3), None])
     assert_array_equal(columns.as_numbers(values, columns.NUMBER)[0], [3723, np.nan])
+
+
+@pytest.mark.filterwarnings("error::skchepan.ColumnWarning")
+def test_rare_categories_in_a_mostly_empty_column_are_no_alarm():
+    column = np.array(["a", "b", "c", "d"] + [None] * (N - 4), dtype=object)
+    assert np.isfinite(fit(column).predict_interval(table(column))).all()

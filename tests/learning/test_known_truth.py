@@ -114,3 +114,16 @@ def test_unfamiliar_rows_get_no_absurd_width():
     y = 3 * X[:, 0] + np.exp(8 * (X[:, 1] - X[:, 2])) * rng.normal(size=1500)
     model = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y)
     assert widths(model, rng.uniform(-3, 3, (2000, 12))).max() < 10 * widths(model, X).max()
+
+
+def test_each_rows_chance_of_a_zero_is_its_own():
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(size=(8000, 1)), np.linspace(0.05, 0.95, 10)[:, None]
+    y = (rng.uniform(size=8000) < 0.2 + 0.4 * X[:, 0]) * rng.lognormal(X[:, 0], 1)
+    means = [(0.2 + 0.4 * x) * np.exp(x + 0.5) for x in (X[:, 0], new[:, 0])]
+    model = ChePANRegressor("precomputed", bounds=(0, None), random_state=0).fit(
+        X, y, y_pred=means[0]
+    )
+    assert_allclose(
+        model.predict_distribution(new, y_pred=means[1]).pmf(0), 0.8 - 0.4 * new[:, 0], atol=0.05
+    )
