@@ -24,7 +24,7 @@ BENCHMARKS = {
     "rooms": r"vancouver +XGBoost +N +\d",
     "year_msd": r"year +XGBoost +N +0\.",
     "quality": r"\nconformal +1 +1 +1 ",
-    "speed": r"quantiles +200000 +\d",
+    "speed": r"quantiles +200000 +True +\d",
     "known_truth": r"\ngamma +\d",
     "in_sample": r"full tree +1 +1 ",
     "drift": r"MAPIE 0.01 +\d.*\n +update +\d",

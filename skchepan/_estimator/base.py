@@ -36,10 +36,10 @@ class DistributionRegressor(ServingRegressor, ABC):
     __metadata_request__predict: ClassVar = {"quantiles": True, "y_pred": True}
     __metadata_request__score: ClassVar = {"y_pred": True}
 
-    # `fit` sets these. The defaults serve models saved in format 1, which lack them.
-    _overwrites: bool = False
-    _seen_rows: SeenRows | None = None
-    _familiar: Familiar | None = None
+    #: Whether the black box may change its input, and what is known of the rows of `fit`.
+    _overwrites: bool
+    _seen_rows: SeenRows | None
+    _familiar: Familiar | None
 
     def __init__(
         self,
@@ -134,7 +134,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         self._seen_rows, self._familiar = seen_rows, familiar
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
-        self.grid_step_ = getattr(model, "grid_step", None)
+        self.grid_step_ = model.grid.step if model.grid else None
         self._model, self._recalibration = model, Recalibration()
         return self
 

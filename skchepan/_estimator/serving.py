@@ -190,7 +190,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """
         y = check_target(y_cal, count_rows(X_cal))
         point, model = point_predictions(self, X_cal, y_pred), self._model
-        y = check_within(y, model.family.bounds)
+        y = check_within(y, model.bounds)
         labels = None if strata is None else read_labels(strata, X_cal)
         limits, state = NestedLimits(least_growth=1e-3 * model.scale), self._recalibration
         scores = conformal_scores(model, X_cal, point, state.adjust, limits, y)
@@ -232,7 +232,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         if isinstance(delay, bool) or not isinstance(delay, Integral) or delay < 0:
             raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
         point, model = point_predictions(self, X, y_pred), self._model
-        target = check_within(check_target(y, count_rows(X)), model.family.bounds)
+        target = check_within(check_target(y, count_rows(X)), model.bounds)
         drift = follow(self._recalibration.drift, model, X, point, target, int(delay))
         self._recalibration = Recalibration(drift=drift)
         return self

@@ -19,7 +19,7 @@ from .._model.ensemble import Ensemble
 from .._model.family import Family, Start
 from .._model.row_frame import Frame
 from .._training.calibration import recalibrate
-from .._training.task import HeldOut, Outcomes, Task
+from .._training.task import Outcomes, Task, Validation
 
 _START_ROWS = 20_000
 # The shape moves more slowly than the scale, and its ripples more slowly still.
@@ -89,7 +89,7 @@ class ChebyshevFamily(Family):
         return PinballLoss(self.basis, statistic, self.bounds, task.masses, device)
 
     def calibrate(
-        self, task: Task, held: HeldOut, rng: np.random.Generator
+        self, task: Task, held: Validation, rng: np.random.Generator
     ) -> tuple[Family, Floats]:
         weights, level = np.exp(held.outputs[:, 1:]), self._level
         curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)

@@ -14,7 +14,7 @@ from .._math.ranks import standard_ranks
 from .._model.family import Family
 from .._model.model import Model
 from .._training.settings import History, Settings
-from .._training.task import HeldOut
+from .._training.task import Validation
 from .discreteness import choose_grid
 from .framing import Framed
 from .residuals import residual_scale
@@ -100,7 +100,7 @@ def _frame(rows: Framed, features: Floats, family: Family) -> Framed:
     return rows.centred(features) if family.moves_freely else rows
 
 
-def _ramps_win(scaled: Framed, held: HeldOut) -> bool:
+def _ramps_win(scaled: Framed, held: Validation) -> bool:
     """Tell whether the ramps foresee the residuals' sizes better than networks without them."""
     # Wide rows count for more, as they do in any score on the target's scale.
     sizes, weights = scaled.sizes(), scaled.weights * np.exp(scaled.logs)

@@ -78,7 +78,7 @@ class Bending:
         return replace(bent, weights=bent.weights + product(amounts, self.steps))
 
     def _stretched(self, free: Curves, mean: Floats, goals: Floats) -> tuple[Curves, Floats]:
-        """Scale the curves about their larger mass, which stays as it is, and return their means."""
+        """Scale the curves about their larger mass, which stays as it is. Return the new means."""
         masses = rough_masses(free)
         ends = np.nan_to_num(free.bounds, posinf=0, neginf=0)
         end, most = (
@@ -102,7 +102,7 @@ def _changed(curves: Curves, change: Floats) -> Curves:
 
 
 def _steps(basis: ChebyshevBasis, a: int, b: int) -> Floats:
-    """Return the weights of a step that lowers the mean by 1 from the top, and of its mirror image."""
+    """Return the weights of a step down and a step up, each of which moves the mean by 1."""
     nodes = chebyshev.nodes(basis.degree)
     step = basis.uniform * nodes ** (a - 1) * (1 - nodes) ** (b - 1)
     step /= step @ (basis.means - basis.at_levels(np.zeros(1))[:, 0])[basis.body]

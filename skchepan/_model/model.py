@@ -59,11 +59,6 @@ class Model:
         """The grid that the target lies on, if any."""
         return self.family.grid
 
-    @property
-    def grid_step(self) -> float | None:
-        """That grid's step."""
-        return self.grid.step if self.grid else None
-
     def quantiles(
         self, X: Table, prediction: Floats | None, taus: Floats, adjust: Adjust | None = None
     ) -> Floats:
@@ -98,7 +93,7 @@ class Model:
 
     def learnt_prediction(self, X: Table) -> Floats:
         """Return the anchored statistic of a model that has a location network."""
-        result, bounds = np.empty(count_rows(X)), self.family.bounds
+        result, bounds = np.empty(count_rows(X)), self.bounds
         for rows, features, point in self.blocks(X, None):
             if isinstance(self.family.anchor, MeanAnchor) and (self.grid or bounds != UNBOUNDED):
                 point = mean_of(self.curves(features, point), self.grid)[0]

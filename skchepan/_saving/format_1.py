@@ -20,7 +20,7 @@ def migrate(state: State) -> State:
         state |= {"discrete": "auto", "n_neighbors": 0}
     if "_conformal_scores" in state:
         scores, scale = state.pop("_conformal_scores"), state["_model"]["scale"]
-        state["grid_step_"] = None
+        state |= {"grid_step_": None, "_overwrites": False, "_seen_rows": None, "_familiar": None}
         state["_recalibration"] = _part("recalibration", conformal=_conformal(scores, scale))
     if "_model" in state:
         state["_model"] = _model(state["_model"])

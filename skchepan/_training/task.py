@@ -37,7 +37,7 @@ class Task:
 
 
 @dataclass
-class HeldOut:
+class Validation:
     """Some rows of a task, as seen by the one member that did not train on each."""
 
     rows: Indices

@@ -12,7 +12,7 @@ from .batches import Batches
 from .loop import Trainer
 from .network import Network
 from .settings import History, Settings
-from .task import HeldOut, Task
+from .task import Task, Validation
 from .torch_state import check_device, training_state
 
 # Least gain in validation loss worth more steps. An anchor caps what there is to gain.
@@ -29,7 +29,7 @@ class Trained:
     slope: Ensemble
     location: Ensemble | None
     history: History
-    held: HeldOut
+    held: Validation
 
 
 def train(task: Task, family: Family, settings: Settings, seed: int) -> Trained:
@@ -63,7 +63,7 @@ def train(task: Task, family: Family, settings: Settings, seed: int) -> Trained:
     )
 
 
-def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[HeldOut, Floats]:
+def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[Validation, Floats]:
     """Return what each member says of its held-out rows, and the range of φ's outputs."""
     rows = spread_sample(len(task.folds), _CALIBRATION_ROWS)
     features = task.features[rows]
@@ -76,6 +76,6 @@ def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[Held
     ]
     own = [outputs[task.folds[rows], np.arange(len(rows))] for outputs in members]
     point = own[1][:, 0] if task.learnt else np.zeros(len(rows))
-    held = HeldOut(rows, own[0].clip(-25, 25), point, members[-1][:, :, 0].var(axis=0))
+    held = Validation(rows, own[0].clip(-25, 25), point, members[-1][:, :, 0].var(axis=0))
     seen = members[0].clip(-25, 25)
     return held, np.array([seen.min(axis=(0, 1)), seen.max(axis=(0, 1))])
