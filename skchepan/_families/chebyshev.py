@@ -18,7 +18,7 @@ from .._model.anchors import Anchor, LevelAnchor
 from .._model.ensemble import Ensemble
 from .._model.family import Family, Start
 from .._model.row_frame import Frame
-from .._training.calibration import recalibrate
+from .._training.calibration import recalibrate, recalibrate_pinned
 from .._training.task import Outcomes, Task, Validation
 
 _START_ROWS = 20_000
@@ -93,18 +93,22 @@ class ChebyshevFamily(Family):
     ) -> tuple[Family, Floats]:
         weights, level = np.exp(held.outputs[:, 1:]), self._level
         curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)
+        outcomes, shift = task.outcomes.take(held.rows), 0.0
         if level is not None:
             curves.location = held.point
-        elif task.learnt:
-            curves = self.anchor.place(curves, held.point)
-        basis, shift, change = recalibrate(curves, task.outcomes.take(held.rows), level, rng)
+            basis, change = recalibrate_pinned(
+                curves, outcomes, task.targets[held.rows], level, rng
+            )
+        else:
+            curves = self.anchor.place(curves, held.point) if task.learnt else curves
+            basis, shift, change = recalibrate(curves, outcomes, None, rng)
         # A held-out row tests one member, whose own error the ensemble averages away.
         sd = (weights * np.exp(change)) @ np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0] / 2
         noisy = task.learnt or level is None
         averaged = noisy * np.minimum(held.disagreement / sd**2, 0.5).mean()
         change += np.log1p(-averaged) / 2 + (task.pessimism - 1) * np.log(_NARROWING)
         family = replace(self, basis=basis, anchor=self.anchor.suited_to(basis))
-        return family, np.append(shift * (level is None), change)
+        return family, np.append(shift, change)
 
     @property
     def _level(self) -> float | None:

@@ -41,7 +41,8 @@ class NeighbourBlock(Block):
             return None
         features = np.stack(rows.features, axis=1, dtype=np.float32)
         kept = spread_sample(len(features), _MAX_ROWS)
-        axes = _axes(features[kept].astype(float))
+        # Contiguous, as it is after a pickle, so that both round alike.
+        axes = np.ascontiguousarray(_axes(features[kept].astype(float)))
         places, point = features @ axes.astype(np.float32), _point(rows)
         count = min(lesson.neighbours, len(kept) - np.bincount(lesson.folds[kept]).max())
         targets = lesson.y

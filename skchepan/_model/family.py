@@ -68,7 +68,7 @@ class Family(ABC):
     def calibrate(
         self, task: Any, held: Any, rng: np.random.Generator
     ) -> "tuple[Family, Floats | float]":
-        """Return the family as `_training.task.Validation` rows correct it, and what to add to φ."""
+        """Return the family as a `_training.task.Validation` corrects it, and what to add to φ."""
         return self, 0.0
 
     @abstractmethod

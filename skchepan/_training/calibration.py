@@ -6,12 +6,19 @@ import numpy as np
 
 from .._inputs.types import UNBOUNDED, Floats
 from .._laws.curves import Curves, rough_coordinates
+from .._math import chebyshev
 from .._math.bases import ChebyshevBasis
 from .._math.shape_fit import Shape, fit_shape
 from .task import Outcomes
 
 # Each round draws anew the targets that are known only to lie in a range.
 _ROUNDS, _ROUNDS_WITH_RANGES = 2, 5
+# A correction is refused if it raises the held-out loss by more than this share.
+_MOST_HARM = 0.01
+_SCORED_LEVELS = np.linspace(0.0125, 0.9875, 40)
+# Misses are counted at the levels that people ask intervals for.
+_COUNTED_LEVELS = np.array([0.0125, 0.025, 0.05, 0.95, 0.975, 0.9875])
+_BISECTIONS = 8
 
 
 def recalibrate(
@@ -50,3 +57,49 @@ def recalibrate(
         basis, change = fitted.basis, np.log(fitted.weights * size / typical)
         shift += size * fitted.median
     return basis, shift, change
+
+
+def recalibrate_pinned(
+    curves: Curves, outcomes: Outcomes, targets: Floats, level: float, rng: np.random.Generator
+) -> tuple[ChebyshevBasis, Floats]:
+    """As `recalibrate`, for curves whose quantile at `level` must stay at their location.
+
+    Where that pin is biased, one side of a curve shrivels, and its levels say nothing of the
+    typical curve. The correction then does harm, and only the ends are stretched.
+    """
+    basis, _, change = recalibrate(curves, outcomes, level, rng)
+    assert isinstance(curves.basis, ChebyshevBasis)
+    y, low, high, emphasis = np.hsplit(targets, 4)
+
+    def heights(basis: ChebyshevBasis, weights: Floats, taus: Floats) -> Floats:
+        return weights @ (basis.at_levels(taus) - basis.at_levels(np.array([level])))
+
+    def loss(basis: ChebyshevBasis, weights: Floats) -> float:
+        errors = y - (curves.location[:, None] + heights(basis, weights, _SCORED_LEVELS)).clip(
+            low, high
+        )
+        return float(
+            outcomes.weights @ (emphasis * errors * (_SCORED_LEVELS - (errors < 0))).sum(axis=1)
+        )
+
+    if loss(basis, curves.weights * np.exp(change)) <= (1 + _MOST_HARM) * loss(
+        curves.basis, curves.weights
+    ):
+        return basis, change
+    # A stretch hardly moves the levels beside the pin.
+    taus = _COUNTED_LEVELS[np.abs(_COUNTED_LEVELS - level) > 0.2]
+    along = chebyshev.nodes(curves.basis.degree)
+    outward = np.append((2 * along - 1) ** 4, np.ones(len(curves.basis.open_tails)))
+    stretch = 0.0
+    for halving in range(1, _BISECTIONS + 1):
+        ends = curves.location[:, None] + heights(
+            curves.basis, curves.weights * np.exp(stretch * outward), taus
+        )
+        surplus = ((y - ends) * (taus - 0.5) > 0) - np.minimum(taus, 1 - taus)
+        # At a mass, the level does not fix the misses.
+        stretch += (
+            np.sign(outcomes.weights @ (surplus * (low < ends) * (ends < high)).sum(axis=1))
+            * 3
+            / 2**halving
+        )
+    return curves.basis, stretch * outward

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
@@ -83,6 +84,8 @@ def test_a_learnt_network_refuses_predictions_later_too():
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize("scoring", [None, scorers.crps_scorer(), {"score": scorers.picp_scorer()}])
 def test_routing_splits_the_predictions_with_the_rows(scoring, piped):
+    if piped and scoring is None and sklearn.__version__.startswith("1.7."):
+        pytest.skip("Its default scorer passes no metadata to a Pipeline.")
     expected = cross_validate(wrap(FirstColumn()), X, y, cv=2, scoring=scoring)["test_score"]
     model = wrap("precomputed")
     model = make_pipeline(FunctionTransformer(), model) if piped else model

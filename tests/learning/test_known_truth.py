@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.signal import find_peaks
 from sklearn.linear_model import Ridge
-from toys import FirstColumn, covered, gaussian, widths
+from toys import FirstColumn, covered, gaussian, noise_sd, widths
 
 from skchepan import ChePANRegressor, SetupWarning
 
@@ -127,3 +127,12 @@ def test_each_rows_chance_of_a_zero_is_its_own():
     assert_allclose(
         model.predict_distribution(new, y_pred=means[1]).pmf(0), 0.8 - 0.4 * new[:, 0], atol=0.05
     )
+
+
+def test_a_biased_median_gets_intervals_that_reach_only_towards_the_targets():
+    (X, y), (new, truth) = gaussian(2000), gaussian(2000, seed=1)
+    bias, new_bias = (6 * np.sin(6.28 * rows[:, 2]) for rows in (X, new))
+    model = ChePANRegressor(FirstColumn(), statistic="median", random_state=0).fit(X, y + bias)
+    assert covered(model, new, truth + new_bias, 0.95) == pytest.approx(0.95, abs=0.03)
+    # The least that holds both the prediction and the noise is about the bias plus 2 sd.
+    assert widths(model, new, 0.95).mean() < 1.25 * np.mean(np.abs(new_bias) + 2 * noise_sd(new))
