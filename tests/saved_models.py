@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
-from toys import CityFlag, Constant, FirstColumn, Logarithm, messy_table
+from sklearn.multioutput import MultiOutputRegressor
+from toys import CityFlag, Constant, FirstColumn, Logarithm, StoreNumber, messy_table
 
 from skchepan import ChePANRegressor, QuantileDistribution, predict_distribution
 from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
@@ -70,6 +71,7 @@ def fitted_models():
         "tenths": chepan(statistic=None),
         "biased": chepan(FirstColumn(slope=1.5), degree=33),
         "neighbours": chepan(n_neighbors=3),
+        "ids": chepan(feature_transformer=StoreNumber()),
         "updated": chepan(),
         "strata": chepan(),
     }
@@ -78,17 +80,19 @@ def fitted_models():
     for name, model in models.items():
         rows = wide_sparse(X) if name == "sparse" else X
         target = y.round({"counts": 0, "tenths": 1}.get(name, 16))
+        if name == "ids":
+            target += np.tile([-3, 3, 0], 10)[StoreNumber().transform(X)[:, 0]]
         model.fit(rows[:350], target[:350].clip(*getattr(model, "bounds", None) or (-9, 9)))
     models["bounded"].conformalize(X[350:400], y[350:400].clip(-1))
     models["far conformal"].conformalize(X[350:], 2 * y[350:])
     models["updated"].update(X[350:600], y[350:600] + 1)
     models["strata"].conformalize(X[350:].replace("quiet", "unseen"), y[350:], strata="city")
-    logged = TransformedTargetRegressor(chepan(), func=np.log, inverse_func=np.exp).fit(
-        X[:350], np.exp(y[:350])
-    )
+    logged = TransformedTargetRegressor(
+        MultiOutputRegressor(chepan()), func=np.log, inverse_func=np.exp
+    ).fit(X[:350], np.exp([y[:350], -y[:350]]).T)
     # scikit-learn's own objects need not load in its later releases.
     logged.transformer_ = Logarithm()
-    models["layer of a log target"] = predict_distribution(logged, ROWS).clip(1, 20)
+    models["layer of a log target"] = predict_distribution(logged, ROWS)[0].clip(1, 20)
     for name in ("counts", "bounded", "learnt", "normal", "laplace", "ccn"):
         models[f"{name} distribution"] = models[name].predict_distribution(ROWS)
     return models

@@ -36,6 +36,13 @@ class CityFlag:
         return np.column_stack([X["city"] == "loud", X["x"]])
 
 
+class StoreNumber(CityFlag):
+    """A feature transformer that gives a column of ids."""
+
+    def transform(self, X):
+        return (30 * X["x"].to_numpy()).astype(int)[:, None]
+
+
 class Logarithm:
     """A fitted target transformer that is no scikit-learn object."""
 

@@ -1,5 +1,6 @@
 import os
 import pickle
+import pickletools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from sklearn.linear_model import Ridge
 from toys import MIDPOINTS, gaussian
 
 from skchepan import ChePANRegressor
+from skchepan._inputs.parts import PARTS
 from skchepan._saving import formats
 
 SERVE = """
@@ -59,11 +61,19 @@ def test_round_trips_serve_the_same_numbers_without_torch(estimator, tmp_path):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pkl")), ids=lambda path: path.stem)
 def test_models_of_every_released_format_give_their_recorded_answers(path):
     models = pickle.loads(path.read_bytes())
+    # From format 2 on, φ runs in float32, which another processor rounds differently.
+    slack = 1e-7 if path.stem.startswith("format_1") else 1e-5
     with np.load(path.with_suffix(".npz")) as recorded:
         assert set(models) == set(recorded)
         for name, model in models.items():
             for each in (model, pickle.loads(pickle.dumps(model))):
-                assert_allclose(answers(name, each), recorded[name], 1e-7, 1e-7, err_msg=name)
+                assert_allclose(answers(name, each), recorded[name], slack, slack, err_msg=name)
+
+
+def test_the_current_format_has_a_fixture_of_every_saved_part():
+    saved = (FOLDER / f"format_{formats.FORMAT_VERSION}.pkl").read_bytes()
+    words = {word for _, word, _ in pickletools.genops(saved) if isinstance(word, str)}
+    assert [kind for kind, (_, fields) in PARTS.items() if not {kind, *fields} <= words] == []
 
 
 def test_a_newer_format_is_refused(model, monkeypatch):
