@@ -44,7 +44,7 @@ def measure(data, split, model):
 def split_count(data, model):
     if model in REFERENCES:  # It is slow, and the paper has no Protein figure to compare with.
         return 3 if data in UCI[:5] else int(data in PRINTED)
-    return 5 if data == "protein" else 20
+    return 20 if data in UCI[:5] else 5
 
 
 jobs = [

@@ -18,7 +18,7 @@ from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
 TINY = {"max_iter": 10, "hidden_layer_sizes": (8,), "random_state": 0}
 WEIGHTS_ARE_NOT_COPIES = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
-    "Copies of a row land in different folds, and a weighted row in one.",
+    "Repeated rows draw other folds and batches than a weighted one.",
 )
 
 
