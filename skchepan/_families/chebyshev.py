@@ -67,17 +67,18 @@ class ChebyshevFamily(Family):
 
     def start(self, task: Task, rng: np.random.Generator) -> Start:
         rows = spread_sample(len(task.targets), _START_ROWS)
-        outcomes, level = task.outcomes.take(rows), None if task.learnt else self._level
+        outcomes, free = task.outcomes.take(rows), task.learnt or self.moves_freely
+        pin = None if free else self.anchor.statistic
         shape = fit_shape(
-            self.basis, _uncensored(task.targets[rows], outcomes, rng), outcomes.weights, level
+            self.basis, _uncensored(task.targets[rows], outcomes, rng), outcomes.weights, pin
         )
         basis, median, logs = shape.basis, shape.median, np.log(shape.weights)
         if (outcomes.low < outcomes.high).any():
             # Each row is cut off at another place, so the pooled sample misleads about the shape.
             same = np.tile(shape.weights, (len(rows), 1))
-            curves = Curves(basis, np.full(len(rows), median * (level is None)), same, UNBOUNDED)
-            basis, shift, change = recalibrate(curves, outcomes, level, rng)
-            median, logs = median + shift * (level is None), logs + change
+            curves = Curves(basis, np.full(len(rows), median * free), same, UNBOUNDED)
+            basis, shift, change = recalibrate(curves, outcomes, pin, rng)
+            median, logs = median + shift * free, logs + change
         point = median + float(np.exp(logs) @ self.anchor.statistic(basis))
         return Start(replace(self, basis=basis), _readout(basis, median, logs), point)
 
@@ -91,28 +92,28 @@ class ChebyshevFamily(Family):
     def calibrate(
         self, task: Task, held: Validation, rng: np.random.Generator
     ) -> tuple[Family, Floats]:
-        weights, level = np.exp(held.outputs[:, 1:]), self._level
-        curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)
-        outcomes, shift = task.outcomes.take(held.rows), 0.0
-        if level is not None:
-            curves.location = held.point
-            basis, change = recalibrate_pinned(
-                curves, outcomes, task.targets[held.rows], level, rng
-            )
-        else:
-            curves = self.anchor.place(curves, held.point) if task.learnt else curves
+        weights, outcomes = np.exp(held.outputs[:, 1:]), task.outcomes.take(held.rows)
+        if self.moves_freely and not task.learnt:
+            curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)
             basis, shift, change = recalibrate(curves, outcomes, None, rng)
-        # A held-out row tests one member, whose own error the ensemble averages away.
-        sd = (weights * np.exp(change)) @ np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0] / 2
-        noisy = task.learnt or level is None
-        averaged = noisy * np.minimum(held.disagreement / sd**2, 0.5).mean()
-        change += np.log1p(-averaged) / 2 + (task.pessimism - 1) * np.log(_NARROWING)
-        family = replace(self, basis=basis, anchor=self.anchor.suited_to(basis))
-        return family, np.append(shift, change)
-
-    @property
-    def _level(self) -> float | None:
-        return self.anchor.level if isinstance(self.anchor, LevelAnchor) else None
+            # A held-out row tests one member, whose own error the ensemble averages away.
+            sd = (
+                (weights * np.exp(change))
+                @ np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0]
+                / 2
+            )
+            change += np.log1p(-np.minimum(held.disagreement / sd**2, 0.5).mean()) / 2
+        else:
+            curves, shift = Curves(self.basis, held.point, weights, UNBOUNDED), 0.0
+            basis, change = recalibrate_pinned(
+                curves, outcomes, task.targets[held.rows], self.anchor, rng
+            )
+        # Narrowing a curve about one of its ends would move it.
+        centrality = 4 * self.anchor.level * (1 - self.anchor.level)
+        change += centrality * (task.pessimism - 1) * np.log(_NARROWING)
+        return replace(self, basis=basis, anchor=self.anchor.suited_to(basis)), np.append(
+            shift, change
+        )
 
 
 def _uncensored(targets: Floats, outcomes: Outcomes, rng: np.random.Generator) -> Floats:

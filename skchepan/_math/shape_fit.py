@@ -6,8 +6,9 @@ Anderson-Darling term keeps its errors from adding up along the curve, and a pri
 weights allows a bend only where the sample pays for it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import digamma, expit
@@ -15,6 +16,9 @@ from scipy.special import digamma, expit
 from .._inputs.types import Floats
 from . import chebyshev
 from .bases import ChebyshevBasis
+
+# Gives how far each function of a basis puts a statistic above the median.
+Statistic: TypeAlias = Callable[[ChebyshevBasis], Floats]
 
 MAX_TAIL_SHAPE = 0.6
 _ITERATIONS = 30
@@ -37,30 +41,37 @@ class Shape:
 
 
 def fit_shape(
-    basis: ChebyshevBasis, values: Floats, weights: Floats, pinned_level: float | None = None
+    basis: ChebyshevBasis, values: Floats, weights: Floats, pin: Statistic | None = None
 ) -> Shape:
     """Return the curve, with its tails' shapes, that fits a weighted sample of unit size.
 
-    With `pinned_level`, the curve is 0 at that level.
+    With `pin`, that statistic of the curve is 0.
     """
     z, heights, counts = _order_statistics(values, weights, basis.degree)
     taus, gaps = expit(z), np.maximum(np.diff(heights), 1e-3 * np.diff(expit(z)))
     # Each order statistic's share of the Anderson-Darling sum.
     emphasis = _LEVEL_EMPHASIS * _beside(counts) / (taus * (1 - taus))
     prior = _Prior(basis)
-    at = z if pinned_level is None else np.append(z, basis.far_coordinate(pinned_level))
-    body, shapes = basis.values(at)[basis.body], np.zeros(len(basis.open_tails))
+
+    def with_pin(basis: ChebyshevBasis, table: Floats, part: slice) -> Floats:
+        return table if pin is None else np.column_stack([table, pin(basis)[part]])
+
+    body, shapes = (
+        with_pin(basis, basis.values(z)[basis.body], basis.body),
+        np.zeros(len(basis.open_tails)),
+    )
     size = max(np.ptp(np.interp([0.1, 0.9], taus, heights)), 1e-3)
     median, amounts = float(np.interp(0.5, taus, heights)), prior.start(size)
 
     for _ in range(_ITERATIONS):
-        tails, steeper = (basis.with_shapes(shapes + d).tail_values(at) for d in (0, 1e-4))
+        bases = [basis.with_shapes(shapes + nudge) for nudge in (0, 1e-4)]
+        tails, steeper = (with_pin(each, each.tail_values(z), each.tails) for each in bases)
         table, curve_weights = np.vstack([body, tails]), prior.weights(amounts)
         parts = table.T * curve_weights
         by_shape = (steeper - tails).T / 1e-4 * curve_weights[basis.tails]
-        jacobian = np.column_stack([parts @ prior.directions, by_shape, np.ones(len(at))])
+        jacobian = np.column_stack([parts @ prior.directions, by_shape, np.ones(len(parts))])
         curve = median + parts.sum(axis=1)
-        if pinned_level is not None:
+        if pin is not None:
             median -= curve[-1]
             curve, jacobian = curve[:-1] - curve[-1], jacobian[:-1] - jacobian[-1]
         rises = np.maximum(np.diff(curve), 1e-12)
@@ -85,11 +96,7 @@ def fit_shape(
         median += step[-1]
 
     shape = Shape(basis.with_shapes(shapes), median, prior.weights(amounts))
-    if pinned_level is None:
-        return shape
-    return replace(
-        shape, median=-(shape.weights @ shape.basis.at_levels(np.array([pinned_level])))[0]
-    )
+    return shape if pin is None else replace(shape, median=-float(shape.weights @ pin(shape.basis)))
 
 
 def _order_statistics(values: Floats, weights: Floats, degree: int) -> tuple[Floats, ...]:

@@ -1,6 +1,6 @@
 """What the point prediction is to its distribution, and how a curve is pinned to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -21,6 +21,8 @@ class Anchor:
     """No anchor: the curve may move off the prediction. Subclasses hold it there."""
 
     holds: ClassVar[bool] = False
+    #: The level that the prediction is at, or near.
+    level: float = field(default=0.5, init=False)
 
     @property
     def open_ends(self) -> tuple[bool, bool]:
@@ -49,7 +51,7 @@ class Anchor:
 class LevelAnchor(Anchor):
     """The prediction is a quantile. At level 0 or 1 it closes that end."""
 
-    level: float
+    level: float = field()
     holds = True
 
     @property

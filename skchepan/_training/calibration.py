@@ -8,7 +8,8 @@ from .._inputs.types import UNBOUNDED, Floats
 from .._laws.curves import Curves, rough_coordinates
 from .._math import chebyshev
 from .._math.bases import ChebyshevBasis
-from .._math.shape_fit import Shape, fit_shape
+from .._math.shape_fit import Shape, Statistic, fit_shape
+from .._model.anchors import Anchor
 from .task import Outcomes
 
 # Each round draws anew the targets that are known only to lie in a range.
@@ -22,7 +23,7 @@ _BISECTIONS = 8
 
 
 def recalibrate(
-    curves: Curves, outcomes: Outcomes, pinned_level: float | None, rng: np.random.Generator
+    curves: Curves, outcomes: Outcomes, pin: Statistic | None, rng: np.random.Generator
 ) -> tuple[ChebyshevBasis, float, Floats]:
     """Return a basis with refitted tails, a shift, and what to add to every row's log weights.
 
@@ -40,10 +41,10 @@ def recalibrate(
             Shape(basis, 0.0, typical * np.exp(change) / size),
         )
         location = curves.location + shift
-        if pinned_level is not None:
-            at_level = basis.at_levels(np.array([pinned_level]))[:, 0]
-            location = curves.location - weights @ at_level
-            now = replace(now, median=-float(now.weights @ at_level))
+        if pin is not None:
+            statistic = pin(basis)
+            location = curves.location - weights @ statistic
+            now = replace(now, median=-float(now.weights @ statistic))
         moved = Curves(basis, location, weights, UNBOUNDED)
         z = rough_coordinates(moved, outcomes.high)
         ends = (
@@ -53,26 +54,26 @@ def recalibrate(
         z[ranged] = basis.coordinate(ends[0] + rng.uniform(size=ranged.sum()) * (ends[1] - ends[0]))
         grid, functions = basis.grid
         values = now.median + np.interp(z, grid, now.weights @ functions)
-        fitted = fit_shape(basis, values, outcomes.weights, pinned_level)
+        fitted = fit_shape(basis, values, outcomes.weights, pin)
         basis, change = fitted.basis, np.log(fitted.weights * size / typical)
         shift += size * fitted.median
     return basis, shift, change
 
 
 def recalibrate_pinned(
-    curves: Curves, outcomes: Outcomes, targets: Floats, level: float, rng: np.random.Generator
+    curves: Curves, outcomes: Outcomes, targets: Floats, anchor: Anchor, rng: np.random.Generator
 ) -> tuple[ChebyshevBasis, Floats]:
-    """As `recalibrate`, for curves whose quantile at `level` must stay at their location.
+    """As `recalibrate`, for curves whose anchored statistic must stay at their location.
 
     Where that pin is biased, one side of a curve shrivels, and its levels say nothing of the
     typical curve. The correction then does harm, and only the ends are stretched.
     """
-    basis, _, change = recalibrate(curves, outcomes, level, rng)
+    basis, _, change = recalibrate(curves, outcomes, anchor.statistic, rng)
     assert isinstance(curves.basis, ChebyshevBasis)
     y, low, high, emphasis = np.hsplit(targets, 4)
 
     def heights(basis: ChebyshevBasis, weights: Floats, taus: Floats) -> Floats:
-        return weights @ (basis.at_levels(taus) - basis.at_levels(np.array([level])))
+        return weights @ (basis.at_levels(taus) - anchor.statistic(basis)[:, None])
 
     def loss(basis: ChebyshevBasis, weights: Floats) -> float:
         errors = y - (curves.location[:, None] + heights(basis, weights, _SCORED_LEVELS)).clip(
@@ -87,7 +88,7 @@ def recalibrate_pinned(
     ):
         return basis, change
     # A stretch hardly moves the levels beside the pin.
-    taus = _COUNTED_LEVELS[np.abs(_COUNTED_LEVELS - level) > 0.2]
+    taus = _COUNTED_LEVELS[np.abs(_COUNTED_LEVELS - anchor.level) > 0.2]
     along = chebyshev.nodes(curves.basis.degree)
     outward = np.append((2 * along - 1) ** 4, np.ones(len(curves.basis.open_tails)))
     stretch = 0.0

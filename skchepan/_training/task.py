@@ -44,5 +44,5 @@ class Validation:
     #: φ's outputs, and the learnt prediction or 0.
     outputs: Floats
     point: Floats
-    #: The variance between the members' positions.
+    #: The variance between the members' shifts.
     disagreement: Floats

@@ -76,6 +76,6 @@ def _hold_out(task: Task, layers: list[Layers], extra_inputs: int) -> tuple[Vali
     ]
     own = [outputs[task.folds[rows], np.arange(len(rows))] for outputs in members]
     point = own[1][:, 0] if task.learnt else np.zeros(len(rows))
-    held = Validation(rows, own[0].clip(-25, 25), point, members[-1][:, :, 0].var(axis=0))
+    held = Validation(rows, own[0].clip(-25, 25), point, members[0][:, :, 0].var(axis=0))
     seen = members[0].clip(-25, 25)
     return held, np.array([seen.min(axis=(0, 1)), seen.max(axis=(0, 1))])

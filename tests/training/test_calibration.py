@@ -6,6 +6,7 @@ from scipy import stats
 
 from skchepan._laws.curves import Curves
 from skchepan._math.shape_fit import fit_shape
+from skchepan._model.anchors import anchor_of
 from skchepan._training.calibration import recalibrate
 from skchepan._training.task import Outcomes
 
@@ -36,8 +37,10 @@ def test_shape_fit_follows_weights_and_a_pin():
     # These weights move a standard normal up by a half.
     weighted = fit_shape(BASIS, values, np.exp(values / 2))
     assert_allclose(stats.norm.cdf(quantiles(weighted) - 0.5), LEVELS, atol=0.02)
-    pinned = fit_shape(BASIS, values + 0.1, np.ones(N), pinned_level=0.5)
+    pinned = fit_shape(BASIS, values + 0.1, np.ones(N), pin=anchor_of("median").statistic)
     assert quantiles(pinned)[3] == pytest.approx(0, abs=1e-12)
+    pinned = fit_shape(BASIS, np.exp(values) - 1.7, np.ones(N), pin=anchor_of("mean").statistic)
+    assert pinned.median + pinned.weights @ pinned.basis.means == pytest.approx(0, abs=1e-12)
 
 
 @pytest.mark.parametrize("seen", ["exactly", "censored", "in cells"])
