@@ -59,11 +59,9 @@ class ChebyshevFamily(Family):
         weights += self.even_share * (weights.mean(axis=1, keepdims=True) - weights)
         weights *= frame.unit[:, None]
         free = Curves(self.basis, frame.origin + frame.unit * shift, weights, self.bounds)
-        return (
-            self.anchor.place(free, frame.point)
-            if learnt
-            else self.anchor.pin(free, frame.point, self.grid)
-        )
+        if learnt:
+            return self.anchor.place(free, frame.point)
+        return self.anchor.pin(free, frame.point, self.grid)
 
     def start(self, task: Task, rng: np.random.Generator) -> Start:
         rows = spread_sample(len(task.targets), _START_ROWS)
@@ -97,11 +95,8 @@ class ChebyshevFamily(Family):
             curves = Curves(self.basis, held.outputs[:, 0], weights, UNBOUNDED)
             basis, shift, change = recalibrate(curves, outcomes, None, rng)
             # A held-out row tests one member, whose own error the ensemble averages away.
-            sd = (
-                (weights * np.exp(change))
-                @ np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0]
-                / 2
-            )
+            sds = np.diff(basis.at_levels(np.array([0.16, 0.84])))[:, 0] / 2
+            sd = (weights * np.exp(change)) @ sds
             change += np.log1p(-np.minimum(held.disagreement / sd**2, 0.5).mean()) / 2
         else:
             curves, shift = Curves(self.basis, held.point, weights, UNBOUNDED), 0.0
@@ -111,9 +106,8 @@ class ChebyshevFamily(Family):
         # Narrowing a curve about one of its ends would move it.
         centrality = 4 * self.anchor.level * (1 - self.anchor.level)
         change += centrality * (task.pessimism - 1) * np.log(_NARROWING)
-        return replace(self, basis=basis, anchor=self.anchor.suited_to(basis)), np.append(
-            shift, change
-        )
+        family = replace(self, basis=basis, anchor=self.anchor.suited_to(basis))
+        return family, np.append(shift, change)
 
 
 def _uncensored(targets: Floats, outcomes: Outcomes, rng: np.random.Generator) -> Floats:
@@ -134,9 +128,8 @@ def _readout(basis: ChebyshevBasis, median: float, logs: Floats) -> Floats:
     degree, readout = basis.degree, np.zeros((basis.size + 3, basis.size + 1))
     readout[0, 0] = readout[1, 1:] = 1
     rates = _SHAPE_RATE / np.hypot(1, np.arange(degree) / _SMOOTH_WAVES)
-    readout[2 : 2 + degree, 1 : 1 + degree] = rates[:, None] * chebyshev.polynomials(
-        chebyshev.nodes(degree), degree
-    )
+    waves = chebyshev.polynomials(chebyshev.nodes(degree), degree)
+    readout[2 : 2 + degree, 1 : 1 + degree] = rates[:, None] * waves
     readout[2 + degree : -1, 1 + degree :] = 1.5 * _SHAPE_RATE * np.eye(basis.size - degree)
     readout[-1] = np.append(median, logs)
     return readout

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._features.screening import input_gains
 from .._inputs.types import Bounds, Floats, Indices
+from .._laws.grid import Grid
 from .._math.ranks import standard_ranks
 from .._model.row_frame import RowOffset, RowScale
 from .._training.task import Outcomes, Task
@@ -53,6 +54,11 @@ class Framed:
     def sizes(self, shifts: Floats | float = 0.0) -> Floats:
         """Return the sizes of the residuals, less some shifts."""
         return np.hypot(self.residuals - shifts, _CELL_FLOOR * self.step / self.scale)
+
+    def on_grid(self, grid: Grid) -> "Framed":
+        """Return the rows with their targets on a grid."""
+        scale = max(self.scale, _CELL_FLOOR * grid.step)
+        return replace(self, y=grid.nearest(self.y), step=grid.step, scale=scale)
 
     def scaled(self, features: Floats) -> "Framed":
         """Return the rows with their scales learnt."""

@@ -1,6 +1,5 @@
 """Learning a model from held-out predictions. The estimators all share this."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,14 +68,10 @@ def _read(sample: Sample, seed: int) -> Framed:
 
 def _on_grid(rows: Framed, family: Family, discrete: bool | str) -> tuple[Framed, Family]:
     # A quantile on a grid could not equal the prediction that it is pinned to.
-    grid = (
-        None
-        if discrete == "auto" and not family.moves_freely
-        else choose_grid(discrete, rows.y, rows.scale)
-    )
-    if grid is None:
+    if discrete == "auto" and not family.moves_freely:
         return rows, family
-    return replace(rows, y=grid.nearest(rows.y), step=grid.step), family.on_grid(grid)
+    grid = choose_grid(discrete, rows.y, rows.scale)
+    return (rows, family) if grid is None else (rows.on_grid(grid), family.on_grid(grid))
 
 
 def _encode(

@@ -1,8 +1,8 @@
 """Bending a curve so that its mean comes to a prediction that φ thinks is biased.
 
 A plain shift would carry every quantile away from the targets. So a small gap is closed by tilting
-the odds of all levels, and the rest by moving a fifth of the probability out past the prediction,
-which leaves the other four fifths with the targets. A curve with a mass at a bound is first
+the odds of all levels, and the rest by a step that moves some probability out past the prediction,
+and leaves most of it with the targets. A curve with a mass at a bound is first
 stretched, because the chance of a zero is learnt much better than the size of the rest.
 """
 
@@ -42,7 +42,7 @@ class Bending:
     crowding: float = 1.5
     #: A curve may be stretched from a bound by this log factor, times the root of the mass there.
     most_stretch: float = 0.7
-    #: The gentle step closes a gap of up to this many tilts, and the sharp one the rest.
+    #: The gentle step's share of a gap falls by a factor of e with every twice this many tilts.
     gentle_reach: float = 0.5
 
     @classmethod
@@ -81,23 +81,17 @@ class Bending:
         """Scale the curves about their larger mass, which stays as it is. Return the new means."""
         masses = rough_masses(free)
         ends = np.nan_to_num(free.bounds, posinf=0, neginf=0)
-        end, most = (
-            ends[masses.argmax(axis=0)],
-            np.exp(self.most_stretch * np.sqrt(masses.max(axis=0))),
-        )
+        end = ends[masses.argmax(axis=0)]
+        most = np.exp(self.most_stretch * np.sqrt(masses.max(axis=0)))
         factor = (np.abs(goals - end) / (np.abs(mean - end) + 1e-300)).clip(1 / most, most)
-        location, mean = (
-            values + (factor - 1) * (values - end) for values in (free.location, mean)
-        )
+        location = free.location + (factor - 1) * (free.location - end)
+        mean = mean + (factor - 1) * (mean - end)
         return replace(free, location=location, weights=free.weights * factor[:, None]), mean
 
 
 def _changed(curves: Curves, change: Floats) -> Curves:
-    return Curves(
-        curves.basis,
-        curves.location + change[:, -1],
-        curves.weights + change[:, :-1],
-        curves.bounds,
+    return replace(
+        curves, location=curves.location + change[:, -1], weights=curves.weights + change[:, :-1]
     )
 
 

@@ -102,3 +102,10 @@ def test_learnt_mean_is_that_of_the_discrete_distribution():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         ChePANRegressor(FirstColumn(), **settings).fit(*gaussian(50))
+
+
+@pytest.mark.filterwarnings("ignore::skchepan.InSampleWarning")
+def test_a_perfect_model_of_a_grid_is_sure():
+    X, y = counts(300)
+    model = ChePANRegressor("precomputed", **TINY).fit(X, y, y_pred=y)
+    assert model.predict_distribution(X, y_pred=y).pmf(y).min() > 0.98
