@@ -25,7 +25,7 @@ from .row_frame import Frame, RowOffset, RowScale
 Adjust: TypeAlias = Callable[[Curves, Floats], Curves]
 
 _TABLE_BLOCK = 16_384
-_CURVE_BLOCK = 2048
+_CURVE_BLOCK = 4096
 
 
 @saved_as(
