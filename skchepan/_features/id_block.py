@@ -37,7 +37,9 @@ class IdBlock(Block):
             values = columns.as_numbers(columns.get_columns(rows.table, [j])[0][sample], kind)[0]
             if not _jumps(values, lesson.signals[sample, :2]):
                 continue
-            if meaning.is_target(_numbers(rows, j), lesson.y, rows.prediction):
+            if meaning.is_target(
+                columns.read_column(rows.table, j, kind), lesson.y, rows.prediction
+            ):
                 continue
             encoding, training = fit_category(
                 _keys(rows, j), lesson.signals[:, :2], lesson.weights, lesson.folds
@@ -57,13 +59,10 @@ class IdBlock(Block):
         ]
 
 
-def _numbers(rows: Rows, position: int) -> Floats:
-    return columns.as_numbers(columns.get_columns(rows.table, [position])[0], columns.NUMBER)[0]
-
-
 def _keys(rows: Rows, position: int) -> np.ndarray:
+    values = columns.read_column(rows.table, position, columns.NUMBER)
     # The bits of a float name it. Adding 0 makes one value of 0 and -0.
-    return np.nan_to_num(_numbers(rows, position) + 0.0, nan=0.5).view(np.int64)
+    return np.nan_to_num(values + 0.0, nan=0.5).view(np.int64)
 
 
 def _jumps(values: Floats, signals: Floats) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
-from .rows import count_rows
+from .rows import count_rows, indexes_differ
 from .types import UNBOUNDED, Bounds, Floats, Table
 
 MAX_DEGREE = 128
@@ -88,7 +88,7 @@ def check_predictions(y_pred: Any, X: Table) -> Floats:
             f"y_pred must hold one prediction for each of the {n_rows} rows of X, got shape "
             f"{prediction.shape}."
         )
-    if hasattr(y_pred, "iloc") and hasattr(X, "iloc") and not y_pred.index.equals(X.index):
+    if indexes_differ(y_pred, X):
         raise ValueError(
             "The index of y_pred differs from that of X. Align them with y_pred.loc[X.index], or "
             "pass y_pred.to_numpy() if they already match by position."

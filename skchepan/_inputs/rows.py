@@ -82,3 +82,8 @@ def spread_sample(count: int, limit: int) -> Indices:
         return np.arange(count)
     # Even spacing would fall in step with periodic data.
     return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
+
+
+def indexes_differ(values: Table, X: Table) -> bool:
+    """Tell whether both are pandas objects whose rows may not be in the same order."""
+    return hasattr(values, "iloc") and hasattr(X, "iloc") and not values.index.equals(X.index)

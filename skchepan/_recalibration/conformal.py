@@ -1,7 +1,6 @@
 """Split-conformal thresholds: from the scores of calibration rows to a step for each new row."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +9,9 @@ from numpy.typing import NDArray
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats, Indices
+from .._inputs.warning_classes import warn
 from .nested import NestedLimits
 from .strata import Strata, named
-
-# Warnings are raised in a helper of `Conformal.steps`, and point at the user's line.
-_USER_LEVEL = 4
 
 
 @saved_as("conformal", "limits", "scores", "strata")
@@ -66,11 +63,11 @@ class Conformal:
 
     def _scores_of(self, side: str) -> Floats:
         if side not in self.scores:
-            warnings.warn(
+            warn(
                 "This model was conformalized by an older skchepan, which kept no one-sided "
                 "scores. The limit is the end of the two-sided interval: it has the guarantee, "
                 "but is looser than it need be. Call conformalize again.",
-                stacklevel=_USER_LEVEL,
+                UserWarning,
             )
         return self.scores.get(side, self.scores["both"])
 
@@ -81,11 +78,11 @@ def _rank(count: int | Indices, coverage: float) -> Any:
 
 
 def _warn_of_too_few(coverage: float, least: int, count: int) -> None:
-    warnings.warn(
+    warn(
         f"coverage={coverage:g} needs at least {least} calibration rows, and conformalize was "
         f"given {count}. The intervals are the bounds, or infinite. Call conformalize with more "
         "rows, or lower coverage.",
-        stacklevel=_USER_LEVEL,
+        UserWarning,
     )
 
 
@@ -102,8 +99,8 @@ def _warn_of_pooling(
         "That threshold has only the marginal guarantee, on average over all rows, and none "
         "within these strata."
     )
-    warnings.warn(
+    warn(
         f"coverage={coverage:g} needs at least {least} calibration rows in a stratum, but the "
         f"strata {found}. {left} The other strata keep their own guarantee.",
-        stacklevel=_USER_LEVEL,
+        UserWarning,
     )

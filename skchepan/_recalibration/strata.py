@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._features.columns import as_keys, get_columns, readable
 from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows
+from .._inputs.rows import count_rows, indexes_differ
 from .._inputs.types import Indices, Table
 
 _MOST_NAMED = 10
@@ -63,7 +63,7 @@ def read_labels(strata: Any, X: Table) -> NDArray[Any]:
             f"strata must hold one label for each of the {count_rows(X)} rows, got shape "
             f"{labels.shape}. To cross several columns, join them into one label."
         )
-    if hasattr(strata, "iloc") and hasattr(X, "iloc") and not strata.index.equals(X.index):
+    if indexes_differ(strata, X):
         raise ValueError(
             "The index of strata differs from that of X, so their rows may not match. Align them, "
             "or pass strata.to_numpy() to pair them by position."
