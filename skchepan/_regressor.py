@@ -7,7 +7,6 @@ from ._estimator.base import DistributionRegressor
 from ._fit.objectives import ChebyshevObjective
 from ._inputs.checks import MAX_DEGREE, check_count
 from ._inputs.types import Seed
-from ._model.anchors import anchor_of
 
 
 class ChePANRegressor(DistributionRegressor):
@@ -117,7 +116,7 @@ class ChePANRegressor(DistributionRegressor):
         self,
         estimator: Any = None,
         *,
-        statistic: str | float | None = "mean",
+        statistic: str | float | None = "auto",
         degree: int = 33,
         cv: Any = 5,
         bounds: tuple[float | None, float | None] | str | None = "auto",
@@ -159,4 +158,4 @@ class ChePANRegressor(DistributionRegressor):
                 "Choose a statistic, such as 'mean' or 'median'."
             )
         degree = check_count(self.degree, "degree", MAX_DEGREE)
-        return ChebyshevObjective.of(degree, anchor_of(self.statistic))
+        return ChebyshevObjective.of(degree, self.statistic)

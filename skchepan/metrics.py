@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._curves.scores import pinball
 from ._inputs.checks import (
     check_coverage,
     check_intervals,
@@ -34,14 +35,7 @@ def _mean(values: Floats, sample_weight: ArrayLike | None) -> Floats:
 
 def _paired(y: ArrayLike, quantiles: ArrayLike, taus: ArrayLike) -> tuple[Floats, Floats, Floats]:
     target, levels = check_target(y), check_levels(taus)
-    return target[:, None], check_quantiles(quantiles, len(target), len(levels)), levels
-
-
-def _pinball(y: Floats, quantiles: Floats, taus: Floats) -> Floats:
-    errors = y - quantiles
-    slopes = taus - (errors < 0)
-    # An infinite quantile at level 0 or 1 costs nothing.
-    return np.where(slopes == 0, 0, errors) * slopes
+    return target, check_quantiles(quantiles, len(target), len(levels)), levels
 
 
 def _marginal_crps(y: Floats, weights: Floats) -> float:
@@ -146,7 +140,7 @@ def calibration_curve(
         The shares, which should be near ``taus`` if the target has no ties.
     """
     target, table, _ = _paired(y, quantiles, taus)
-    return _mean(1.0 * (target < table), sample_weight)
+    return _mean(1.0 * (target[:, None] < table), sample_weight)
 
 
 def calibration_error(
@@ -174,8 +168,8 @@ def calibration_error(
         The error, from 0 to 1. Lower is better.
     """
     target, table, levels = _paired(y, quantiles, taus)
-    below = _mean(1.0 * (target < table), sample_weight)
-    at_most = _mean(1.0 * (target <= table), sample_weight)
+    below = _mean(1.0 * (target[:, None] < table), sample_weight)
+    at_most = _mean(1.0 * (target[:, None] <= table), sample_weight)
     return float(np.abs(levels - levels.clip(below, at_most)).mean())
 
 
@@ -200,7 +194,7 @@ def pinball_loss(
     float
         The loss, in the target's units. Lower is better.
     """
-    return float(_mean(_pinball(*_paired(y, quantiles, taus)), sample_weight).mean())
+    return float(_mean(pinball(*_paired(y, quantiles, taus)), sample_weight).mean())
 
 
 def crps(
@@ -230,4 +224,4 @@ def crps(
     target, table, levels = _paired(y, quantiles, taus)
     distinct, first = np.unique(levels, return_index=True)
     shares = np.diff(np.concatenate([[0], (distinct[1:] + distinct[:-1]) / 2, [1]]))
-    return float(2 * _mean(_pinball(target, table, levels), sample_weight)[first] @ shares)
+    return float(2 * _mean(pinball(target, table, levels), sample_weight)[first] @ shares)

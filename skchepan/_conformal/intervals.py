@@ -6,7 +6,7 @@ import numpy as np
 
 from .._curves.grid import Grid
 from .._inputs.rows import count_rows
-from .._inputs.types import Floats, Table
+from .._inputs.types import Bounds, Floats, Mask, Table
 from .._model.model import EncodedRows, Model
 from .nested import Forecasts, NestedLimits
 
@@ -43,6 +43,13 @@ def conformal_scores(
         forecasts = _unrounded(model, rows)
         scores[:, rows.positions] = limits.scores(forecasts, targets[:, rows.positions])
     return scores
+
+
+def lone_extremes(y: Floats, before: Bounds, after: Bounds) -> Mask:
+    """Mark, (2, n), a least and a greatest target that has no twin, and has moved a bound."""
+    extremes = np.array([y == y.min(), y == y.max()])
+    moved = np.array([after[0] < before[0], after[1] > before[1]])
+    return extremes & (moved & (extremes.sum(axis=1) == 1))[:, None]
 
 
 def conformal_intervals(

@@ -1,6 +1,7 @@
 """The held-out rows that a model is learnt from, and its honest forecasts for them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -8,6 +9,7 @@ from sklearn.model_selection import GroupKFold
 from .._curves.hurdle import Hurdle
 from .._inputs.rows import take_rows
 from .._inputs.types import Floats, Indices, Table
+from .._model.component import Component
 from .._model.ensemble import RowOffset
 from .._model.model import EncodedRows, Model
 
@@ -28,6 +30,8 @@ class Sample:
     clusters: Indices
     #: The user's groups, numbered, or None. A row whose label is missing has one of its own.
     groups: Indices | None = None
+    #: The targets of any rows that were left out as slips or codes.
+    outliers: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def point(self) -> Floats:
@@ -63,11 +67,11 @@ class OutOfFold:
     sample: Sample
     features: Floats
     folds: Indices
-    #: One for each fold, or none.
-    offsets: list[RowOffset]
+    #: For each component, one for each fold, or none.
+    offsets: list[list[RowOffset]]
 
-    def forecast(self, rows: Indices, *, anchored: bool = True) -> Hurdle:
-        """Return the distributions of some rows, with the anchor or as the networks give them."""
+    def forecast(self, rows: Indices) -> Hurdle:
+        """Return the distributions of some rows."""
         result = self.model.blank(len(rows))
         for fold in np.unique(self.folds[rows]):
             chosen = self.folds[rows] == fold
@@ -77,15 +81,19 @@ class OutOfFold:
                 member.learnt_point(features) if member.point_network else self.sample.point[own]
             )
             block = EncodedRows(slice(None), features, point)
-            result.put(chosen, member.forecast(block) if anchored else member.free(block))
+            result.put(chosen, member.forecast(block))
         return result
 
     def _member(self, fold: int) -> Model:
+        def held_out(component: Component, offsets: list[RowOffset]) -> Any:
+            offset = offsets[fold % len(offsets)] if offsets else None
+            return replace(component, slope=component.slope.member(fold), row_offset=offset)
+
         model = self.model
+        first, *others = map(held_out, [model, *model.others], self.offsets)
         return replace(
-            model,
-            slope=model.slope.member(fold),
+            first,
+            others=others,
             point_network=model.point_network.member(fold) if model.point_network else None,
             odds=model.odds.member(fold) if model.odds else None,
-            row_offset=self.offsets[fold % len(self.offsets)] if self.offsets else None,
         )

@@ -299,8 +299,21 @@ class KnotBasis(Basis):
         )
 
     def weighted_values(self, weights: Floats, below: Floats, above: Floats) -> Floats:
-        values = super().weighted_values(weights, below, above)
-        return np.select([below == 0, above == 0], [-np.inf, np.inf], values)
+        # Each level lies on one piece, so its value needs only that piece's start and slope.
+        rises, lower_tail, upper_tail = np.split(weights, [self.pieces, self.pieces + 1], axis=1)
+        at_knots = product(weights, self.brackets[1][:, 1:-1])
+        slopes = np.hstack([lower_tail, rises / self._widths.T, upper_tail])
+        with np.errstate(divide="ignore"):
+            z = np.log(below) - np.log(above)
+        passed = self.knots.searchsorted(z)
+        start = (passed - 1).clip(0)
+        along = np.take_along_axis(slopes, passed, 1) * (z - self.knots[start])
+        return np.take_along_axis(at_knots, start, 1) + along
+
+    @cached_property
+    def brackets(self) -> tuple[Floats, Floats]:
+        z = np.concatenate([[-FAR], self.knots, [FAR]])
+        return z, self.values(z)
 
     def values_and_slopes(self, z: Floats) -> tuple[Floats, Floats]:
         piece = self.knots.searchsorted(z, side="right") - 1

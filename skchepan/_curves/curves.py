@@ -78,6 +78,10 @@ class Curves:
         """Return each unclipped curve at its own levels, (n, k), given as τ and as 1 - τ."""
         return self.basis.weighted_values(self.weights, below, above) + self.location[:, None]
 
+    def own_values_at(self, z: Floats) -> Floats:
+        """Return the unclipped curves at the same finite coordinates, (n, k)."""
+        return product(self.weights, self.basis.values(z)) + self.location[:, None]
+
     def rough_coordinates(self, y: Floats) -> Floats:
         """Return the first guess of `coordinates`, which is finite and quick."""
         z, low, high, _ = self._bracket(y)

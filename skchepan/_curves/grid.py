@@ -61,3 +61,9 @@ class Grid:
         low, high = self.positions(np.array(bounds))
         least, greatest = self.values(np.array([np.ceil(low), np.floor(high)])).tolist()
         return least, greatest
+
+    def around(self, bounds: Bounds) -> Bounds:
+        """Return the nearest values of the grid that have some bounds between them."""
+        low, high = self.positions(np.array(bounds))
+        least, greatest = self.values(np.array([np.floor(low), np.ceil(high)])).tolist()
+        return least, greatest

@@ -185,7 +185,7 @@ def follow(
         forecast.put(rows.positions, model.forecast(rows))
         parts.append(rows.features)
     features, masses = np.vstack(parts), model.support.masses
-    drift = drift or Drift.start(model.basis, features.shape[1], masses)
+    drift = drift or Drift.start(forecast.basis, features.shape[1], masses)
     return drift.updated(forecast, features, y, delay, masses)
 
 

@@ -12,7 +12,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._checks.anchor import check_anchor
 from .._checks.duplicates import find_originals
 from .._checks.leakage import SeenRows, check_held_out
 from .._crossfit import black_box, fittedness
@@ -132,10 +131,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         held_out = source.hold_out(call, seed)
         out_of_fold, histories = learn(held_out.sample, objective, settings, seed)
         model = out_of_fold.model
-        leaks = check_held_out(model, held_out)
-        # Advice on the anchor rests on the held-out predictions, so it would mislead if they do.
-        if not (leaks or held_out.lacks_arguments):
-            check_anchor(out_of_fold)
+        check_held_out(model, held_out)
         warn_unless_converged(histories)
         copula = learn_copula(out_of_fold)
 
@@ -153,6 +149,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         history = histories[0]
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
+        self.outliers_ = out_of_fold.sample.outliers
         self._copula = copula
         self._model, self._since_fit = model, SinceFit()
         return self

@@ -13,6 +13,7 @@ from .._conformal.intervals import (
     check_side,
     conformal_intervals,
     conformal_scores,
+    lone_extremes,
     plain_intervals,
 )
 from .._conformal.nested import NestedLimits
@@ -26,6 +27,7 @@ from .._inputs.rows import count_rows, index_of
 from .._inputs.schema import INTERVAL_LABELS, arranged, labelled
 from .._inputs.types import Floats, Table
 from .._model.model import Model
+from .._model.support import Support
 from .._saving.formats import SavedEstimator
 from .._totals.copula import Copula
 from ..metrics import _marginal_crps
@@ -45,6 +47,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     def _served(self) -> Model:
         return self._since_fit.applied_to(self._model)
 
+    def _admitting(self, y: Floats) -> Support:
+        return self._served.support.admitting(y, self._model.bounds)
+
     def _remember_originals(self, originals: Floats) -> None:
         """Record what exact values are on the user's scale, which only a wrapper can see."""
         support = replace(self._served.support, originals=originals)
@@ -57,6 +62,11 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         assert conformal.strata is not None
         named = replace(conformal, strata=replace(conformal.strata, column=name))
         self._since_fit = replace(self._since_fit, conformal=named)
+
+    @property
+    def statistic_(self) -> str | float | None:
+        """The statistic in force: the stated one, or under "auto" either "mean" or None."""
+        return self._model.anchor.name
 
     @property
     def bounds_(self) -> tuple[float | None, float | None]:
@@ -229,8 +239,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         chosen without looking at these rows. Only intervals change. Each call replaces the last,
         and builds on any :meth:`update`. ``fit`` and ``update`` clear it.
 
-        A bound or grid that ``fit`` inferred, and that these targets break, is dropped from every
-        method, with a warning.
+        A bound that ``fit`` inferred moves out to hold these targets, and a grid that they break is
+        dropped. That holds in every method, and draws a warning.
 
         Parameters
         ----------
@@ -254,10 +264,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         y = check_target(y_cal, count_rows(X_cal))
         point = point_predictions(self, X_cal, y_pred)
         labels = None if strata is None else read_labels(strata, X_cal)
-        state = replace(self._since_fit, support=self._served.support.admitting(y))
+        state = replace(self._since_fit, support=self._admitting(y))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)
         scores = conformal_scores(model, X_cal, point, limits, y)
+        # A new target may pass a bound that has moved, and so one that moved it counts as a miss.
+        scores[lone_extremes(y, self._served.bounds, model.bounds)] = np.inf
         conformal = Conformal.of(limits, scores, labels, column_name(strata))
         median_coverage = float(np.median(conformal.scores["both"])) / 100
         rows = arranged(X_cal, model.encoder.labels)
@@ -299,7 +311,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         if isinstance(delay, bool) or not isinstance(delay, Integral) or delay < 0:
             raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
         point, target = point_predictions(self, X, y_pred), check_target(y, count_rows(X))
-        model = replace(self._model, support=self._served.support.admitting(target))
+        model = replace(self._model, support=self._admitting(target))
         drift = follow(self._since_fit.drift, model, X, point, target, int(delay))
         self._since_fit = SinceFit(None, drift, model.support)
         return self

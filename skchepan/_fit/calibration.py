@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 from .._curves import chebyshev
 from .._curves.bases import ChebyshevBasis
 from .._curves.curves import Curves
+from .._curves.scores import pinball
 from .._inputs.types import UNBOUNDED, Floats
 from .._model.anchors import Anchor
 from .curve_fit import Statistic, fit_curve
@@ -90,13 +91,13 @@ def recalibrate_anchored(
     typical curve. The correction then does harm, so only the ends are stretched, as far as lowers
     the pinball loss at the levels of the usual intervals.
     """
-    old, y = curves.basis, targets["y"][:, None]
+    old, y = curves.basis, targets["y"]
     assert isinstance(old, ChebyshevBasis)
 
     def loss(basis: ChebyshevBasis, change: Floats, taus: Floats) -> float:
         changed = Curves(basis, curves.location, curves.weights * np.exp(change), UNBOUNDED)
-        errors = y - anchor.shifted_to(changed, curves.location).quantiles(taus)
-        return float(targets["weight"] @ (errors * (taus - (errors < 0))).sum(axis=1))
+        quantiles = anchor.shifted_to(changed, curves.location).quantiles(taus)
+        return float(targets["weight"] @ pinball(y, quantiles, taus).sum(axis=1))
 
     basis, _, change = recalibrate(curves, targets, anchor.statistic, rng)
     before = loss(old, 0 * change, _SCORED_LEVELS)

@@ -1,7 +1,7 @@
 """What a kind of distribution must provide to be trained, and ChePAN's own."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,7 +13,7 @@ from .._curves.curves import Curves
 from .._curves.tails import Tail
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
-from .._model.anchors import Anchor, LevelAnchor
+from .._model.anchors import Anchor, LevelAnchor, anchor_of
 from .._model.model import Model
 from .._network.task import Task
 from .calibration import recalibrate, recalibrate_anchored
@@ -46,6 +46,14 @@ class Objective(ABC):
     anchor: Anchor
     #: Whether it can have point masses.
     has_masses: ClassVar[bool] = False
+
+    #: Whether the anchor is only a candidate, which the held-out rows may reject.
+    chooses_anchor: bool = field(default=False, kw_only=True)
+
+    @property
+    def has_components(self) -> bool:
+        """Whether it can be a mixture, whose merged curve is open at both ends."""
+        return self.has_masses and all(self.anchor.open_ends)
 
     @property
     def anchors_a_quantile(self) -> bool:
@@ -83,7 +91,7 @@ class Objective(ABC):
 
     def model(self, **parts: Any) -> Model:
         """Return the model that serves these fitted parts."""
-        return Model(self.basis, self.anchor, **parts)
+        return Model(anchor=self.anchor, **parts)
 
 
 @dataclass
@@ -94,10 +102,11 @@ class ChebyshevObjective(Objective):
     has_masses = True
 
     @classmethod
-    def of(cls, degree: int, anchor: Anchor) -> "ChebyshevObjective":
+    def of(cls, degree: int, statistic: Any) -> "ChebyshevObjective":
         """Return the objective before it has seen any data."""
+        anchor, chooses = anchor_of(statistic), isinstance(statistic, str) and statistic == "auto"
         lower, upper = (Tail() if is_open else None for is_open in anchor.open_ends)
-        return cls(ChebyshevBasis(degree, lower, upper), anchor)
+        return cls(ChebyshevBasis(degree, lower, upper), anchor, chooses_anchor=chooses)
 
     def training(self, *, black_box: bool, masses: bool) -> Training:
         # A mean is met by bending, and a quantile beside masses is no quantile of the curve.

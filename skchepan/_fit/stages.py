@@ -1,12 +1,11 @@
 """Learning a model from held-out predictions. `learn` is the list of stages in the manual."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from .._checks.outliers import find_outliers
 from .._crossfit.sample import OutOfFold, Sample
 from .._features.block import Supervision
 from .._features.columns import readable
@@ -14,10 +13,16 @@ from .._features.encoder import Encoder, fit_encoder
 from .._features.encodings import standard_ranks
 from .._inputs.rows import copy_table
 from .._inputs.settings import Settings
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats, Indices, Mask
+from .._inputs.warning_classes import SetupWarning, warn
+from .._model.component import Component
+from .._model.ensemble import Ensemble, RowOffset
+from .._model.support import Support
 from .._network.task import History
+from .anchor_choice import choose_anchor, warn_of_costly_anchor
+from .gaps import find_components, find_outliers
 from .networks import fit_curves, fit_odds
-from .objectives import Objective
+from .objectives import Objective, Training
 from .standardise import mean_offset, standardise, typical_error
 from .support import find_masses, find_support, mass_classes
 from .trends import fit_trends
@@ -31,74 +36,142 @@ def learn(
     sample = replace(sample, weights=sample.weights / sample.weights.mean())
     folds = sample.folds(seed)
 
-    # 1. Point masses, and 2. features, both without the outliers.
+    # 1. Point masses, and 2. features, both without any slips and codes.
     masses = find_masses(sample.y, objective, settings) if objective.has_masses else np.empty(0)
     classes = mass_classes(sample.y, masses)
     encoder, table, features = _encode(sample, folds, settings)
     if settings.drop_outliers and len(outliers := find_outliers(sample, classes, features)):
-        kept = sample.take(np.setdiff1d(np.arange(len(sample.y)), outliers))
+        kept = _without_outliers(sample, outliers)
         return learn(kept, objective, replace(settings, drop_outliers=False), seed)
 
-    # 3. Bounds and grid.
+    # 3. Bounds, grid and gaps. The components past a gap are the classes after the masses.
     support = find_support(sample, masses, objective, settings)
+    if objective.has_components and (others := classes == 0).any():
+        found = find_components(
+            sample.y[others],
+            sample.point[others],
+            features[others],
+            support.grid.step if support.grid else 0.0,
+            only_rare=objective.anchors_a_quantile,
+        )
+        classes[others] = np.where(found > 0, len(masses) + found, 0)
 
-    # 4. The probabilities of the masses.
+    # 4. The probabilities of the classes.
     odds, histories = None, []
-    if len(masses):
+    if classes.any():
         odds, history = fit_odds(
             features, encoder.prediction_features(), classes, sample.weights, folds, settings, rng
         )
         histories.append(history)
 
-    # 5. Scale and offset, on the other rows.
-    rows, own_folds = _off_masses(classes, folds)
-    training = objective.training(black_box=black_box, masses=len(masses) > 0)
-    y = _imagined_outcomes(sample, rng) if classes.all() else sample.y[rows]
-    centre = float(np.median(y))
-    standardised = standardise(
-        features[rows],
-        y,
-        sample.point[rows] if black_box else np.full(len(y), centre),
-        sample.weights[rows] / sample.weights[rows].mean(),
-        own_folds,
-        support,
-        training,
-        rng,
-    )
+    # 5. to 8. A curve for each component.
+    outcomes = _imagined_outcomes(sample, rng) if classes.all() else sample.y
+    in_first = (classes == 0) | classes.all()
+    centre = float(np.median(outcomes[in_first]))
+    point = sample.point if black_box else np.full(len(outcomes), centre)
+    rows = _Rows(features, outcomes, point, sample.weights, folds)
+    training = objective.training(black_box=black_box, masses=bool(classes.any()))
+    learnt = [_learn_component(rows.take(in_first), objective, training, support, settings, rng)]
+    for label in range(len(masses) + 1, classes.max() + 1):
+        own = rows.take(classes == label)
+        learnt.append(
+            _learn_component(own, replace(objective), Training.FREE, support, settings, rng)
+        )
+    if len(learnt) > 1:
+        objective.anchor = objective.anchor.suited_to_a_mixture()
 
+    # 9. The trends past the ends of the columns.
+    follows_trends = objective.chooses_anchor or not objective.anchor.holds
+    model = objective.model(
+        **vars(learnt[0].component),
+        others=[each.component for each in learnt[1:]],
+        point_network=learnt[0].point_network,
+        support=support,
+        encoder=encoder,
+        centre=centre,
+        odds=odds,
+        extrapolation=fit_trends(sample, table, features, encoder, moves=follows_trends),
+    )
+    out_of_fold = OutOfFold(model, sample, features, folds, [each.offsets for each in learnt])
+
+    # 10. The anchor.
+    if black_box and objective.chooses_anchor:
+        model.anchor = choose_anchor(out_of_fold)
+    elif black_box:
+        warn_of_costly_anchor(out_of_fold)
+    return out_of_fold, [each.history for each in learnt] + histories
+
+
+@dataclass
+class _Rows:
+    """What a component is learnt from."""
+
+    features: Floats
+    y: Floats
+    point: Floats
+    weights: Floats
+    folds: Indices
+
+    def take(self, chosen: Mask) -> "_Rows":
+        """Return some rows, with their folds numbered from 0."""
+        if chosen.all():
+            return self
+        rows = np.flatnonzero(chosen)
+        names, folds = np.unique(self.folds[rows], return_inverse=True)
+        if len(names) == 1:  # So few rows must serve both for training and for validation.
+            rows, folds = np.tile(rows, 2), np.repeat([0, 1], len(rows))
+        weights = self.weights[rows] / self.weights[rows].mean()
+        return _Rows(self.features[rows], self.y[rows], self.point[rows], weights, folds)
+
+
+@dataclass
+class _Learnt:
+    """A component, with the offset of each fold, any point network, and φ's history."""
+
+    component: Component
+    offsets: list[RowOffset]
+    point_network: Ensemble | None
+    history: History
+
+
+def _learn_component(
+    rows: _Rows,
+    objective: Objective,
+    training: Training,
+    support: Support,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> _Learnt:
+    # 5. Scale and offset.
+    standardised = standardise(
+        rows.features, rows.y, rows.point, rows.weights, rows.folds, support, training, rng
+    )
     # 6. Start, 7. train and 8. recalibrate φ.
     slope, point_network, history = fit_curves(
         standardised.task, objective, training, settings, rng
     )
-
-    # 9. The trends past the ends of the columns.
-    extrapolation = fit_trends(sample, table, features, encoder)
-
     offsets = standardised.row_offsets
-    model = objective.model(
-        support=support,
-        encoder=encoder,
-        centre=centre,
+    component = Component(
+        basis=objective.basis,
         scale=standardised.scale,
         slope=slope,
-        point_network=point_network,
         row_scale=standardised.row_scale,
         row_offset=mean_offset(offsets) if offsets else None,
-        odds=odds,
-        extrapolation=extrapolation,
     )
-    return OutOfFold(model, sample, features, folds, offsets), [history, *histories]
+    return _Learnt(component, offsets, point_network, history)
 
 
-def _off_masses(classes: Indices, folds: Indices) -> tuple[Any, Indices]:
-    """Return the rows that are on no mass, and their folds, numbered from 0."""
-    if classes.all():  # A constant target.
-        return slice(None), folds
-    rows = np.flatnonzero(classes == 0)
-    names, own = np.unique(folds[rows], return_inverse=True)
-    if len(names) == 1:  # So few rows must serve both for training and for validation.
-        return np.tile(rows, 2), np.repeat([0, 1], len(rows))
-    return rows if classes.any() else slice(None), own
+def _without_outliers(sample: Sample, outliers: Indices) -> Sample:
+    first = outliers[0]
+    predicted = "" if sample.prediction is None else f" where {sample.point[first]:g} was predicted"
+    warn(
+        f"{len(outliers)} row(s) look like a slip or a code, such as {sample.y[first]:g}"
+        f"{predicted}, so the distribution was learnt without them. An estimator that is trained "
+        "on them may predict poorly, so drop them. If they are real, pass drop_outliers=False.",
+        SetupWarning,
+    )
+    kept = sample.take(np.setdiff1d(np.arange(len(sample.y)), outliers))
+    return replace(kept, outliers=np.unique(sample.y[outliers]))
 
 
 def _imagined_outcomes(sample: Sample, rng: np.random.Generator) -> Floats:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
 
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
@@ -140,8 +139,8 @@ def _ridge_path(design: Floats, target: Floats, shares: Floats) -> tuple[Floats,
     """Return the slopes and the intercept for each penalty."""
     shares = shares / shares.sum()
     centre, mean = shares @ design, shares @ target
-    targets = np.tile((target - mean)[:, None], len(_PENALTIES))
-    slopes = ridge_regression(
-        design - centre, targets, _PENALTIES, sample_weight=shares, solver="cholesky"
-    )
+    weighted = (design - centre).T * shares
+    # One decomposition serves every penalty.
+    strengths, axes = np.linalg.eigh(weighted @ (design - centre))
+    slopes = (weighted @ (target - mean) @ axes) / (strengths + _PENALTIES[:, None]) @ axes.T
     return slopes, mean - slopes @ centre

@@ -113,7 +113,18 @@ def _inferred_bounds(sample: Sample, masses: Floats) -> tuple[Bounds, Bounds]:
     # The upper bound is the lower bound of the mirror image. Zeros alone suggest only a floor.
     mirrored = _lower_bound(-y, -point, -masses, large_error) if y.any() else (-np.inf, -np.inf)
     high, lifted_above = (0.0 - end for end in mirrored)
+    if np.isinf(high) and (whole := _crowded_whole(y)):
+        high, lifted_above = whole, max(float(point.max()) + large_error, whole)
     return (low, high), (lifted_below, lifted_above)
+
+
+def _crowded_whole(y: Floats) -> float | None:
+    """Return 1 for fractions or 100 for percentages, if the targets crowd that limit."""
+    whole = 1.0 if y.max() <= 1 else 100.0
+    # Counts of rare events may stop at 1, and are no fractions.
+    are_shares = y.min() >= 0 and y.max() <= whole and not np.isin(y, [0, 1]).all()
+    crowd = np.sum(y > (1 - _CROWDED_END) * whole)
+    return whole if are_shares and crowd >= max(_LEAST_SHARE * len(y), _LEAST_COUNT) else None
 
 
 def _lower_bound(

@@ -28,6 +28,9 @@ _MAX_ROWS, _MAX_SPLINES = 4000, 12
 _SPLINE_COST = 8.0
 # In standard deviations of the target, so that an absurd value gives no absurd interval.
 _MOST_DOUBT = 4.0
+# The truth is taken to lie halfway from the black box to the trend. The least move is a share of
+# the mean error.
+_MOVE_SHARE, _LEAST_MOVE = 0.5, 0.1
 # A numeric column forms groups of about this many rows, within which it hardly varies.
 _ROWS_PER_GROUP = 3
 # A table is sorted by at most so many keys. Each explains at least this share of an id's variance.
@@ -36,9 +39,12 @@ _SIGNIFICANCE = 0.001
 
 
 def fit_trends(
-    sample: Sample, table: Any, features: Floats, encoder: Encoder
+    sample: Sample, table: Any, features: Floats, encoder: Encoder, *, moves: bool
 ) -> Extrapolation | None:
-    """Return what widening past the data needs, or None if no numeric column can call for it."""
+    """Return what widening past the data needs, or None if no numeric column can call for it.
+
+    `moves` says whether a distribution may leave its prediction, to go the way of a trend.
+    """
     if not (columns := encoder.numeric_columns()):
         return None
     rows = spread_sample(len(sample.y), _MAX_ROWS)
@@ -65,6 +71,8 @@ def fit_trends(
         flat=flat,
         flat_error=flat_error,
         limit=_MOST_DOUBT * float(sample.y.std()),
+        move_share=_MOVE_SHARE if moves else 0.0,
+        least_move=_LEAST_MOVE * float(np.abs(sample.y - sample.point).mean()),
     )
 
 

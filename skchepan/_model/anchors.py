@@ -11,6 +11,7 @@ from .._curves.bases import FAR, Basis, ChebyshevBasis
 from .._curves.curves import Curves
 from .._curves.hurdle import Hurdle
 from .._curves.means import location_for_mean, mean_of
+from .._curves.mixture import Mixture
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
 from .bending import Bending
@@ -31,6 +32,11 @@ class Anchor:
     level: float = field(default=0.5, init=False)
 
     @property
+    def name(self) -> str | float | None:
+        """The value of the `statistic` parameter that states this anchor."""
+        return None
+
+    @property
     def open_ends(self) -> tuple[bool, bool]:
         """Whether the distribution goes on for ever below, and above."""
         return True, True
@@ -43,13 +49,21 @@ class Anchor:
         """Return each row's statistic, counting its masses, bounds and grid."""
         return rows.simplified().quantiles(np.array([self.level]))[:, 0]
 
-    def of_sample(self, y: Floats) -> float:
-        """Return the statistic of some targets."""
-        return float(np.quantile(y, self.level))
-
     def suited_to(self, basis: ChebyshevBasis) -> "Anchor":
         """Return this anchor, made ready for curves on a basis."""
         return self
+
+    def suited_to_a_mixture(self) -> "Anchor":
+        """Return this anchor, made ready for the merged curves of a mixture."""
+        return self
+
+    def goals(self, free: Mixture, point: Floats, moves: Floats | float) -> Floats:
+        """Return what each row is anchored to, given how far a trend has moved it."""
+        return point
+
+    def reweighted(self, free: Mixture, goals: Floats) -> Mixture:
+        """Return the mixture with the shares that bring it nearest to the goals."""
+        return free
 
     def shifted_to(self, curves: Curves, point: Floats) -> Curves:
         """Shift curves so that their statistic, before any clipping, is the point."""
@@ -67,6 +81,10 @@ class LevelAnchor(Anchor):
 
     level: float = field()
     holds = True
+
+    @property
+    def name(self) -> str | float:
+        return {0: "q0", 0.5: "median", 1: "q1"}.get(self.level, self.level)
 
     @property
     def open_ends(self) -> tuple[bool, bool]:
@@ -146,18 +164,25 @@ class MeanAnchor(Anchor):
     bending: Bending | None = None
     holds = True
 
+    @property
+    def name(self) -> str:
+        return "mean"
+
     def statistic(self, basis: Basis) -> Floats:
         return basis.means
 
     def value(self, rows: Hurdle) -> Floats:
         return rows.mean_given(mean_of(rows.curves, rows.grid)[0])
 
-    def of_sample(self, y: Floats) -> float:
-        # Measured from one of them, the mean of equal targets is exact.
-        return float(y[0] + np.mean(y - y[0]))
-
     def suited_to(self, basis: ChebyshevBasis) -> Anchor:
         return MeanAnchor(Bending.of(basis))
+
+    def suited_to_a_mixture(self) -> Anchor:
+        # A tilt or a step would carry probability into the gap.
+        return MeanAnchor(Bending(tilts=None, steps=None))
+
+    def reweighted(self, free: Mixture, goals: Floats) -> Mixture:
+        return self.bending.reweighted(free, goals) if self.bending else free
 
     def apply(self, free: Hurdle, point: Floats) -> Hurdle:
         """Bend the distributions towards the predictions, and close the last gap by a shift."""
@@ -170,7 +195,26 @@ class MeanAnchor(Anchor):
         return replace(bent, curves=replace(bent.curves, location=location))
 
 
+@saved_as("chosen mean anchor", "bending", "margins")
+@dataclass(frozen=True)
+class ChosenMeanAnchor(MeanAnchor):
+    """The mean anchor as "auto" keeps it. It lets go where the held-out rows could not test it."""
+
+    #: Within these distances of the two bounds it fades out, so that there is no cliff at them.
+    margins: tuple[float, float] = (0.0, 0.0)
+
+    def goals(self, free: Mixture, point: Floats, moves: Floats | float) -> Floats:
+        goals = point + moves
+        low, high = free.first.curves.bounds
+        for distance, margin in zip((goals - low, high - goals), self.margins, strict=True):
+            if (near := (distance > 0) & (distance < margin)).any():
+                freedom = np.where(near, 1 - distance / margin, 0)
+                goals = goals + freedom * (free.mean() - goals)
+        return goals
+
+
 _NAMED = {
+    "auto": MeanAnchor(),
     "mean": MeanAnchor(),
     "median": LevelAnchor(0.5),
     "q0": LevelAnchor(0),
@@ -187,6 +231,6 @@ def anchor_of(statistic: Any) -> Anchor:
     if isinstance(statistic, Real) and 0 < float(statistic) < 1:
         return LevelAnchor(float(statistic))
     raise ValueError(
-        "statistic must be 'mean', 'median', 'q0', 'q1', a level strictly between 0 and 1, "
-        f"or None, got {statistic!r}."
+        "statistic must be 'auto', 'mean', 'median', 'q0', 'q1', a level strictly between 0 and "
+        f"1, or None, got {statistic!r}."
     )

@@ -16,6 +16,7 @@ from .._curves.bases import ChebyshevBasis
 from .._curves.curves import Curves
 from .._curves.hurdle import Hurdle
 from .._curves.means import mean_of
+from .._curves.mixture import Mixture
 from .._inputs.parts import saved_as
 from .._inputs.threads import product
 from .._inputs.types import Floats
@@ -32,9 +33,10 @@ class Bending:
     """Linear changes of a curve's weights: first those that lower the mean, then that raise it."""
 
     #: Maps weights to the changes of the weights and the location in a full tilt.
-    tilts: Floats
+    #: It is None for a mixture's curves, and so are the steps.
+    tilts: Floats | None
     #: The weights to add for each unit of gap.
-    steps: Floats
+    steps: Floats | None
     #: This many σ of the gap are left to a shift, since a tilt blurs sharp edges.
     least_gap: float = 0.02
     #: The least limit on δ in `_reweighted_parts`.
@@ -59,6 +61,20 @@ class Bending:
             )
         curves, means = self._shrunk(free.curves, means, goals)
         return replace(free, curves=self.bend(curves, means, goals), chances=chances), goals
+
+    def reweighted(self, free: Mixture, goals: Floats) -> Mixture:
+        """Reweight a mixture's parts. Each further component counts as a mass at its mean."""
+        first, means, masses = free.first, free.component_means(), free.first.values.shape[1]
+        before = np.column_stack([first.chances, first.rest[:, None] * free.shares[:, 1:]])
+        parts = replace(first, values=np.column_stack([first.values, means[:, 1:]]), chances=before)
+        odds = self._reweighted_parts(parts, means[:, 0], goals)
+        low, high = first.curves.bounds
+        anchored = ((low < goals) & (goals < high))[:, None]
+        odds = np.where(anchored, odds, before / parts.rest[:, None])
+        shares = np.column_stack([np.ones(len(odds)), odds[:, masses:]])
+        chances = odds[:, :masses] / (1 + odds.sum(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        return Mixture(replace(first, chances=chances), free.others, shares)
 
     def _reweighted_parts(self, free: Hurdle, means: Floats, goals: Floats) -> Floats:
         """Return each mass's odds against the curve, after the parts above the goal have gained.
@@ -126,6 +142,8 @@ class Bending:
         Q(τ) moves towards Q(τ'), where logit τ' = logit τ ± 0.6, as far as the gap asks. If a full
         tilt is not enough, a step carries the outermost fifth of the levels further.
         """
+        if self.tilts is None or self.steps is None:
+            return free
         up, weights = goals > means, free.weights
         gap = np.maximum(np.abs(goals - means) - self.least_gap * free.sigmas, 0)
         # The changes of the weights, and last of the location, in a full tilt the right way.

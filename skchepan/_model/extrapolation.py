@@ -1,8 +1,9 @@
 """Widening past the data, where the black box and the target's trend disagree.
 
 Past the range of a column, the target's trend would go on by D = Σ slope × excess. A black box
-that has moved by D′ leaves the doubt u = |D − D′|, and u² is added to the row's variance. A tree
-that goes flat on a trend, and a polynomial that runs away without one, are thus both doubted.
+that has moved by D′ leaves the doubt u = D − D′. The row moves part of that way, and its variance
+grows by what the move leaves of u². A tree that goes flat on a trend, and a polynomial that runs
+away without one, are thus both doubted.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._curves.hurdle import Hurdle
+from .._curves.curves import Curves
+from .._curves.mixture import Mixture
 from .._features.column_block import read_numbers
 from .._features.meaning import Column
 from .._inputs.parts import saved_as
@@ -20,7 +22,22 @@ from .._inputs.types import Floats
 _LEAST_SHARE = 0.01
 
 
-@saved_as("extrapolation", "columns", "ranges", "slopes", "flat", "flat_error", "limit")
+@dataclass
+class Doubts:
+    """How far each row's distribution moves, and the standard deviation that it gains."""
+
+    moves: Floats
+    spreads: Floats
+
+    def take(self, rows: Any) -> "Doubts":
+        """Return those of some rows."""
+        return Doubts(self.moves[rows], self.spreads[rows])
+
+
+@saved_as(
+    "extrapolation",
+    *("columns", "ranges", "slopes", "flat", "flat_error", "limit", "move_share", "least_move"),
+)
 @dataclass
 class Extrapolation:
     """The numeric columns, and the trends at each of their ends."""
@@ -38,9 +55,12 @@ class Extrapolation:
     flat_error: float
     #: The most doubt that a trend alone can cause.
     limit: float
+    #: A row moves by this share of u, less `least_move`, so that one just past the data stays put.
+    move_share: float
+    least_move: float
 
-    def doubts(self, table: Any, features: Floats, point: Floats) -> Floats | None:
-        """Return each row's u, or None if all rows lie within the data."""
+    def doubts(self, table: Any, features: Floats, point: Floats) -> Doubts | None:
+        """Return each row's doubt, or None if all rows lie within the data."""
         values = np.array(read_numbers(table, self.columns))
         low, high = self.ranges.T[..., None]
         if not len(rows := np.flatnonzero(((values < low) | (values > high)).any(axis=0))):
@@ -54,13 +74,19 @@ class Extrapolation:
         plausible = apparent.clip(np.minimum(own_trend, 0), np.maximum(own_trend, 0))
         moved = plausible.clip(apparent - self.flat_error, apparent + self.flat_error)
 
-        doubts = np.zeros(len(point))
-        doubts[rows] = np.minimum(np.abs(trend - moved), self.limit + np.abs(moved - plausible))
-        return doubts
+        limit, doubts = self.limit + np.abs(moved - plausible), np.zeros(len(point))
+        doubts[rows] = (trend - moved).clip(-limit, limit)
+        moves = np.sign(doubts) * (self.move_share * np.abs(doubts) - self.least_move).clip(0)
+        return Doubts(moves, np.abs(doubts - moves))
 
 
-def widened(forecast: Hurdle, doubts: Floats) -> Hurdle:
-    """Stretch each curve about its median. Only its share of the probability can carry u²."""
-    curves, shares = forecast.curves, np.sqrt(np.maximum(forecast.rest, _LEAST_SHARE))
-    factors = np.hypot(1, doubts / (shares * curves.sigmas))
-    return replace(forecast, curves=replace(curves, weights=curves.weights * factors[:, None]))
+def widened(mixture: Mixture, doubts: Doubts) -> Mixture:
+    """Move each curve, and stretch it about its median. The masses can carry none of the doubt."""
+    shares = np.sqrt(np.maximum(mixture.first.rest, _LEAST_SHARE))
+
+    def changed(curves: Curves) -> Curves:
+        factors = np.hypot(1, doubts.spreads / (shares * curves.sigmas))
+        location = curves.location + doubts.moves / shares
+        return replace(curves, location=location, weights=curves.weights * factors[:, None])
+
+    return mixture.with_components([changed(curves) for curves in mixture.components])

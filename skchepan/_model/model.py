@@ -1,31 +1,31 @@
 """A fitted model as plain arrays: from rows and point predictions to distributions."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._curves.bases import Basis
-from .._curves.curves import Curves
 from .._curves.distribution import Distribution
 from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
+from .._curves.mixture import MERGED_BASIS, Mixture
 from .._features.encoder import Encoder
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks, count_rows, table_blocks
 from .._inputs.threads import for_each
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Table
 from .anchors import Anchor, LevelAnchor, MeanAnchor
-from .ensemble import Ensemble, RowOffset, RowScale
-from .extrapolation import Extrapolation, widened
+from .component import COMPONENT_FIELDS, Component
+from .ensemble import Ensemble
+from .extrapolation import Doubts, Extrapolation, widened
 from .support import Support
 
 _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 4096
 
 SAVED_FIELDS = (
-    *("basis", "anchor", "support", "encoder", "centre", "scale", "slope", "point_network"),
-    *("row_scale", "row_offset", "odds", "extrapolation", "even_share"),
+    *COMPONENT_FIELDS,
+    *("anchor", "support", "encoder", "centre", "point_network", "others", "odds", "extrapolation"),
 )
 
 
@@ -38,35 +38,31 @@ class EncodedRows:
     features: Floats
     #: The black box's predictions, or the point network's.
     point: Floats
-    #: The standard deviation that lying beyond the data adds to each row, if any row does.
-    beyond: Floats | None = None
+    #: What lying past the data adds to each row, if any row does.
+    doubts: Doubts | None = None
 
 
 @saved_as("model", *SAVED_FIELDS)
-@dataclass
-class Model:
-    """All that prediction needs besides the black box. `forecast` lists the steps."""
+@dataclass(kw_only=True)
+class Model(Component):
+    """All that prediction needs besides the black box. `forecast` lists the steps.
 
-    basis: Basis
+    The model is itself the first component, and most often the only one.
+    """
+
     anchor: Anchor
     support: Support
     encoder: Encoder
-    #: The networks work in units of `scale`, and `centre` is a typical target. A learnt
-    #: prediction is relative to it.
+    #: A typical target. A learnt prediction is relative to it.
     centre: float
-    scale: float
-    #: φ. Its outputs are a free shift of the median, then the log weights of the basis.
-    slope: Ensemble
     #: The network that stands in for the black box, if any.
     point_network: Ensemble | None = None
-    #: Each row's scale s(x) and offset m(x), in units of `scale`.
-    row_scale: RowScale | None = None
-    row_offset: RowOffset | None = None
-    #: The network that gives each point mass's odds against the other outcomes.
+    #: The components that lie past a gap.
+    others: list[Component] = field(default_factory=list)
+    #: The network that gives the odds of each point mass, and then of each of those components,
+    #: against the first.
     odds: Ensemble | None = None
     extrapolation: Extrapolation | None = None
-    #: The share of a row's weight that is spread evenly, which keeps every slope above 0.
-    even_share: float = 1e-4
     #: What `update` does to the distributions of rows with some features. It is saved apart.
     drift_correction: Callable[[Hurdle, Floats], Hurdle] | None = None
 
@@ -82,34 +78,31 @@ class Model:
 
     def forecast(self, rows: EncodedRows) -> Hurdle:
         """Return the distributions of a block."""
-        forecast = self.free(rows)
-        if rows.beyond is not None:
-            forecast = widened(forecast, rows.beyond)
+        mixture, moves = self.free(rows), 0.0
+        if rows.doubts is not None:
+            mixture, moves = widened(mixture, rows.doubts), rows.doubts.moves
         if self.point_network:
-            forecast = replace(forecast, curves=self.anchor.shifted_to(forecast.curves, rows.point))
+            first = self.anchor.shifted_to(mixture.first.curves, rows.point)
+            forecast = mixture.with_components([first, *mixture.others]).merged()
         else:
-            forecast = self.anchored(forecast, rows.point)
+            goals = self.anchor.goals(mixture, rows.point, moves)
+            if self.others:
+                mixture = self.anchor.reweighted(mixture, goals)
+            forecast = self.anchored(mixture.merged(), goals)
         return self.drift_correction(forecast, rows.features) if self.drift_correction else forecast
 
-    def free(self, rows: EncodedRows) -> Hurdle:
+    def free(self, rows: EncodedRows) -> Mixture:
         """Return the distributions as the networks have learnt them, before any anchor."""
-        inputs, origin, unit = self.standardised(rows)
-        shift, weights = self.slope.pooled(inputs)
-        weights += self.even_share * (weights.mean(axis=1, keepdims=True) - weights)
-        weights *= unit[:, None]
-        curves = Curves(self.basis, origin + unit * shift, weights, self.bounds)
-        odds = self.odds.pooled(rows.features)[1] if self.odds else np.empty((len(unit), 0))
-        values = np.broadcast_to(self.support.masses, odds.shape)
-        return Hurdle(curves, self.grid, values, odds / (1 + odds.sum(axis=1, keepdims=True)))
-
-    def standardised(self, rows: EncodedRows) -> tuple[Floats, Floats, Floats]:
-        """Return φ's inputs, and the location and the scale that its curves are relative to."""
-        inputs, scales = rows.features, np.ones(len(rows.point))
-        if self.row_scale:
-            logs = self.row_scale.logs(rows.features)
-            inputs, scales = np.vstack([rows.features.T, logs]).T, np.exp(logs)
-        offsets = self.row_offset.values(rows.features, rows.point) if self.row_offset else 0.0
-        return inputs, rows.point + self.scale * offsets, self.scale * scales
+        features, count, masses = rows.features, len(rows.point), self.support.masses
+        # A learnt prediction belongs to the first component alone.
+        origin = np.full(count, self.centre) if self.point_network else rows.point
+        others = [each.curves(features, origin, self.bounds) for each in self.others]
+        odds = self.odds.pooled(features)[1] if self.odds else np.empty((count, 0))
+        chances = odds[:, : len(masses)] / (1 + odds.sum(axis=1, keepdims=True))
+        first = self.curves(features, rows.point, self.bounds)
+        shares = np.column_stack([np.ones(count), odds[:, len(masses) :]])
+        hurdle = Hurdle(first, self.grid, np.broadcast_to(masses, chances.shape), chances)
+        return Mixture(hurdle, others, shares / shares.sum(axis=1, keepdims=True))
 
     def anchored(self, free: Hurdle, point: Floats) -> Hurdle:
         """Anchor the distributions to the predictions that the target could take.
@@ -139,7 +132,7 @@ class Model:
         masses = len(self.support.masses)
         # A quantile anchor may add a mass at the prediction.
         masses += bool(masses) and isinstance(self.anchor, LevelAnchor)
-        return Hurdle.blank(self.basis, self.grid, count, masses)
+        return Hurdle.blank(MERGED_BASIS if self.others else self.basis, self.grid, count, masses)
 
     def quantiles(self, X: Table, prediction: Floats | None, taus: Floats) -> Floats:
         """Return quantiles, using memory for only a few blocks of rows beyond the result."""
@@ -191,10 +184,8 @@ class Model:
             table = self.encoder.table(part)
             features = self.encoder.encode(table, given)
             point = self.learnt_point(features) if given is None else given
-            beyond = (
-                self.extrapolation.doubts(table, features, point) if self.extrapolation else None
-            )
+            doubts = self.extrapolation and self.extrapolation.doubts(table, features, point)
             for inner in blocks(len(features), _CURVE_BLOCK):
                 positions = slice(outer.start + inner.start, outer.start + inner.stop)
-                extra = None if beyond is None else beyond[inner]
-                yield EncodedRows(positions, features[inner], point[inner], extra)
+                own = doubts.take(inner) if doubts else None
+                yield EncodedRows(positions, features[inner], point[inner], own)

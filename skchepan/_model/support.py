@@ -109,10 +109,13 @@ class Support:
             self, bounds=(low, high), grid=grid, masses=masses, seen_float32=seen_float32
         )
 
-    def admitting(self, y: Floats) -> "Support":
-        """Return the support that holds later targets, or refuse those past the user's bounds."""
+    def admitting(self, y: Floats, fitted: Bounds) -> "Support":
+        """Return the support that holds later targets, or refuse those past the user's bounds.
+
+        `fitted` are the bounds as `fit` left them.
+        """
         check_within(y, self.stated_bounds or UNBOUNDED)
-        return self._with_grid_tested_on(y).in_precision_of(y)._with_bounds_tested_on(y)
+        return self._with_grid_tested_on(y).in_precision_of(y)._with_bounds_tested_on(y, fitted)
 
     def _with_grid_tested_on(self, y: Floats) -> "Support":
         if self.grid is None or self.stated_grid:
@@ -130,13 +133,24 @@ class Support:
         _warn_of_change(f"leave the grid of {self.grid.step:g} that fit inferred", "grid_step_")
         return replace(self, grid=None, bounds=self.stated_bounds or self.bounds)
 
-    def _with_bounds_tested_on(self, y: Floats) -> "Support":
+    def _with_bounds_tested_on(self, y: Floats, fitted: Bounds) -> "Support":
         low, high = self.bounds
         if self.stated_bounds or (low <= y.min() and y.max() <= high):
             return self
-        _warn_of_change(f"pass the bounds {self.bounds} that fit inferred", "bounds_")
-        bounds = -np.inf if y.min() < low else low, np.inf if y.max() > high else high
-        return replace(self, bounds=bounds)
+        if self.bounds == fitted:
+            _warn_of_change(f"pass the bounds {fitted} that fit inferred", "bounds_")
+        bounds = _lowered(low, y, fitted[0]), 0.0 - _lowered(-high, -y, -fitted[1])
+        return replace(self, bounds=self.grid.around(bounds) if self.grid else bounds)
+
+
+def _lowered(bound: float, y: Floats, fitted: float) -> float:
+    """Return a lower bound that holds these targets.
+
+    It passes the least of them by as much as the second least has passed the bound of `fit`. So
+    one refund moves it by that refund, and targets that keep falling soon leave it far behind.
+    """
+    least, *others = np.unique(np.append(y[y < bound], bound)).tolist()
+    return least - max(fitted - others[0], 0) if others else bound
 
 
 def _is_on(point: Floats, value: float, tolerance: float) -> Mask:

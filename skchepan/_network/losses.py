@@ -14,6 +14,7 @@ from torch import Tensor
 
 from .._curves import chebyshev
 from .._curves.bases import ChebyshevBasis
+from .._curves.scores import TAIL_POWER
 from .._inputs.types import Floats
 from .network import Network, to_tensor
 
@@ -22,7 +23,6 @@ Targets: TypeAlias = dict[str, Tensor]
 
 # Log weights are clipped to this size, so that no input makes a quantile overflow.
 LOG_LIMIT = 25.0
-_TAIL_WEIGHT = 0.75
 _CCN_LEVELS_PER_ROW = 2
 
 
@@ -58,7 +58,7 @@ class PinballLoss(Loss):
     ) -> None:
         # Fewer levels than nodes would leave the slope between them free.
         self.levels = levels = chebyshev.nodes(max(40, 3 * basis.degree // 2))
-        shares = (levels * (1 - levels)) ** (0.5 - _TAIL_WEIGHT)
+        shares = (levels * (1 - levels)) ** (0.5 + TAIL_POWER)
         shares /= shares.sum()
         self._table = to_tensor(basis.at_levels(levels), device)
         self._statistic = None if statistic is None else to_tensor(statistic[:, None], device)

@@ -45,7 +45,8 @@ class Outcomes:
     fit_rows: float
     #: The share of these rows that `fit` saw.
     seen: float
-    #: Whether `statistic=None` is a remedy that is still open.
+    #: The statistic in force, for each fold, and whether freeing it is a remedy that is open.
+    statistics: list[str | float | None]
     anchored: bool
     #: Whether the intervals differ from the distribution's quantiles.
     conformalized: bool
@@ -93,7 +94,8 @@ class Outcomes:
             past_bounds=past,
             fit_rows=inner.model._fit_summary.row_count or np.inf,
             seen=seen,
-            anchored=getattr(inner.model, "statistic", None) is not None and not learnt,
+            statistics=[inner.model.statistic_],
+            anchored=inner.model.statistic_ is not None and not learnt,
             conformalized=not np.allclose(upper, ends, rtol=0, atol=1e-5 * np.ptp(ends)),
             transformed=bool(inner.transformers),
         )

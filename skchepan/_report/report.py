@@ -70,6 +70,7 @@ class Report:
         self.findings = findings(served, clusters, bounds, sums, columns, segment)
 
         self._title, self._pit = title, randomised_pit(served.cdf, served.pmf, 0)
+        self._statistics = served.statistics
         self._few = clusters.size(covered) < _FEW_ROWS
         self._lacks_groups = served.correlation > 0 and np.bincount(clusters.codes).max() == 1
         self._ties = served.pmf.mean() > 0.01
@@ -94,6 +95,7 @@ class Report:
 
     def _remarks(self) -> list[str]:
         remarks = [
+            _anchor_in_words(self._statistics),
             f"Skill against plain conformal: {self.skill:+.1%} of CRPS (above 0 is better).",
             f"Skill against ignoring X: {self.marginal_skill:+.1%}.",
         ]
@@ -158,6 +160,19 @@ class Report:
         PITDisplay(self._pit, 10 if self._few else 20).plot(pit)
         pit.set_title("The distributions: flat is calibrated")
         return figure
+
+
+def _anchor_in_words(statistics: list[str | float | None]) -> str:
+    anchored = [each for each in statistics if each is not None]
+    if not anchored:
+        return "The distributions are free to leave the prediction (statistic_=None)."
+    name = {"q0": "minimum", "q1": "maximum"}.get(str(anchored[0]), anchored[0])
+    name = name if isinstance(name, str) else f"{name:g} quantile"
+    folds = f" in {len(anchored)} of {len(statistics)} folds" if len(statistics) > 1 else ""
+    return (
+        f"The distributions are anchored{folds}: the prediction is their {name} "
+        f"(statistic_={anchored[0]!r})."
+    )
 
 
 def _tagged(tag: str, texts: Iterable[str]) -> str:

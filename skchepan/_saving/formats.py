@@ -1,4 +1,4 @@
-"""Format 4: dicts, lists and arrays under a version number, each part with its declared fields.
+"""Format 5: dicts, lists and arrays under a version number, each part with its declared fields.
 
 With no private classes in the file, the version is read before anything else can fail to load,
 and a later format can migrate an earlier one as plain data.
@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator
 
 from .._inputs.parts import from_plain, to_plain
 from .._model.model import Model
-from . import format_1, format_2, format_3
+from . import format_1, format_2, format_3, format_4
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _VERSION_KEY = "_skchepan_format"
 # Distributions of format 1 carried no version.
 _FIRST_VERSION = 1
@@ -35,8 +35,8 @@ def read(state: dict[str, Any]) -> dict[str, Any]:
             f"This model was saved in format version {version}, newer than version "
             f"{FORMAT_VERSION}, the last that this skchepan can read. Upgrade skchepan."
         )
-    for migrate in (format_1.migrate, format_2.migrate, format_3.migrate)[version - 1 :]:
-        state = migrate(state)
+    for older in (format_1, format_2, format_3, format_4)[version - 1 :]:
+        state = older.migrate(state)
     return {name: from_plain(value) if name[0] == "_" else value for name, value in state.items()}
 
 

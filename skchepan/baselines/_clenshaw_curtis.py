@@ -13,7 +13,7 @@ from .._curves.hurdle import Hurdle
 from .._fit.objectives import Objective, Training
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
-from .._inputs.types import Floats
+from .._inputs.types import Bounds, Floats
 from .._model.model import SAVED_FIELDS, EncodedRows, Model
 from .._network.task import Task
 from ._location_scale import scale_readout
@@ -39,22 +39,21 @@ class ClenshawCurtisModel(Model):
     degree: int
     margin: float = _MARGIN
 
-    def free(self, rows: EncodedRows) -> Hurdle:
+    def curves(self, features: Floats, point: Floats, bounds: Bounds) -> Curves:
         assert isinstance(self.basis, RampBasis)
         # Sorting gives the distribution of P(U) for uniform U, even where P crosses itself.
-        weights = np.diff(np.sort(self._integrals(rows, self.basis.knots)))
-        none = np.empty((len(weights), 0))
-        return Hurdle(Curves(self.basis, rows.point, weights, self.bounds), None, none, none)
+        weights = np.diff(np.sort(self._integrals(features, point, self.basis.knots)))
+        return Curves(self.basis, point, weights, bounds)
 
     def quantile_function(
         self, rows: EncodedRows, forecast: Hurdle | None = None
     ) -> Callable[[Floats], Floats]:
         if self.drift_correction:
             return super().quantile_function(rows, forecast)
-        return lambda taus: rows.point[:, None] + self._integrals(rows, taus)
+        return lambda taus: rows.point[:, None] + self._integrals(rows.features, rows.point, taus)
 
-    def _integrals(self, rows: EncodedRows, taus: Floats) -> Floats:
-        features, _, unit = self.standardised(rows)
+    def _integrals(self, features: Floats, point: Floats, taus: Floats) -> Floats:
+        features, _, unit = self.standardised(features, point)
         nodes, shares = chebyshev.clenshaw_curtis(self.degree)
         result = np.empty(len(features) * len(taus))
         for block in blocks(len(result), _NETWORK_BLOCK // len(nodes)):
@@ -87,4 +86,4 @@ class ClenshawCurtisObjective(Objective):
 
     def model(self, **parts: Any) -> Model:
         parts["extrapolation"] = None
-        return ClenshawCurtisModel(self.basis, self.anchor, degree=self.degree, **parts)
+        return ClenshawCurtisModel(anchor=self.anchor, degree=self.degree, **parts)

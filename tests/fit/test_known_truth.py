@@ -9,7 +9,7 @@ from scipy.signal import find_peaks
 from sklearn.linear_model import Ridge
 from toys import FirstColumn, covered, gaussian, noise_sd, widths
 
-from skchepan import ChePANRegressor, SetupWarning
+from skchepan import ChePANRegressor
 
 LEVELS = np.arange(1, 50) / 50
 
@@ -80,22 +80,6 @@ def test_a_biased_mean_stays_exact_and_the_body_stays_with_the_targets():
     assert np.median(np.abs(model.predict_distribution(X).median() - y)) < 0.5 * np.median(
         np.abs(model.predict(X) - y)
     )
-
-
-def test_wild_targets_leave_the_intervals_alone(model):
-    X, y = gaussian(2000)
-    y[:10] = 99999
-    with pytest.warns(SetupWarning, match="10 wild value.*learnt without them"):
-        spoilt = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y)
-    assert widths(spoilt, X).mean() == pytest.approx(widths(model, X).mean(), rel=0.05)
-
-
-@pytest.mark.filterwarnings("ignore:The estimator's held-out")
-def test_wild_targets_that_wreck_the_black_box_are_named():
-    X, y = gaussian(400)
-    y[:2] = 99999
-    with pytest.warns(SetupWarning, match="wrecked the estimator"):
-        ChePANRegressor(Ridge(), hidden_layer_sizes=(4,), random_state=0).fit(X, y)
 
 
 @pytest.mark.filterwarnings("error::skchepan.SetupWarning")

@@ -1,14 +1,12 @@
 """Faults that one stage of `fit` mends. The others' are in the files on masses and known truth."""
 
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from toys import FirstColumn, covered, gaussian, widths
+from toys import FirstColumn, gaussian
 
-from skchepan import ChePANRegressor, SetupWarning
+from skchepan import ChePANRegressor
 
 
 def test_a_linear_bias_in_many_columns_is_found_on_few_rows():
@@ -51,41 +49,3 @@ def test_recalibration_keeps_the_far_levels_of_a_network_that_learns_the_scale()
     ends = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y).predict_interval(X, 0.998)
     inside = np.diff(stats.norm.cdf((ends - 3 * X[:, :1]) / scale)).mean()
     assert 1 - inside == pytest.approx(0.002, rel=0.5)
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_rare_segment_is_not_taken_for_outliers():
-    X, y = gaussian(1500)
-    rare = X[:, 2] > 0.985
-    X[:, 2], y = rare, y + 500 * rare
-    model = ChePANRegressor("network", random_state=0).fit(X, y)
-    assert np.median(model.predict(X[rare])) > 400
-
-
-def test_the_search_for_outliers_can_be_turned_off():
-    X, y = gaussian(600)
-    y[:9] = np.linspace(400, 600, 9)
-    with pytest.warns(SetupWarning, match="9 wild value.*drop_outliers=False"):
-        dropped = ChePANRegressor(FirstColumn(), statistic=None, random_state=0).fit(X, y)
-    kept = ChePANRegressor(FirstColumn(), statistic=None, drop_outliers=False, random_state=0)
-    assert widths(kept.fit(X, y), X, 0.999).mean() > 5 * widths(dropped, X, 0.999).mean()
-    assert covered(dropped, X[9:], y[9:]) == pytest.approx(0.9, abs=0.03)
-
-
-def test_a_wild_prediction_is_shown_beside_its_ordinary_target():
-    X, y = gaussian(300)
-    point = 3 * X[:, 0]
-    y[5], point[5] = 2, 4000
-    with pytest.warns(SetupWarning, match="such as 2 where 4000 was predicted"):
-        ChePANRegressor("precomputed", random_state=0).fit(X, y, y_pred=point)
-
-
-@pytest.mark.parametrize("codes", [7, 20])
-def test_a_code_that_is_common_enough_for_a_mass_leaves_the_other_rows_covered(codes):
-    X, y = gaussian(3500)
-    y[:500:25][:codes] = 99999
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        model = ChePANRegressor(FirstColumn(), random_state=0).fit(X[:500], y[:500])
-    assert any("wild value" in str(each.message) for each in caught) == (codes == 7)
-    assert covered(model, X[500:], y[500:]) == pytest.approx(0.9, abs=0.05)
-    assert widths(model, X[500:]).mean() < 3
