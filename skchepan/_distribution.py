@@ -13,7 +13,7 @@ from ._curves.clipped import Clipped
 from ._curves.curves import Curves
 from ._curves.distribution import Distribution
 from ._curves.rounded import distribution_of
-from ._features.labels import sorted_codes
+from ._features.labels import label_codes
 from ._inputs.checks import as_floats, check_count, check_levels
 from ._inputs.rows import blocks
 from ._inputs.types import Bounds, Floats, Indices, Seed
@@ -365,7 +365,7 @@ class QuantileDistribution:
         return self.ppf(ndtr(self._copula.scores(model, factors[codes], rng.normal(size=shape))))
 
     def _codes(self, labels: ArrayLike, name: str) -> Indices:
-        return sorted_codes(labels, name, len(self), self._index)
+        return label_codes(labels, name, len(self), self._index)
 
     def _coordinates(self, levels: ArrayLike, name: str) -> Floats:
         taus = as_floats(levels, name)

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from ._conformal.strata import column_name, labels_to_serve, read_labels
 from ._crossfit.black_box import works_in_place
 from ._crossfit.fit_call import Y_PRED_SCALE
+from ._crossfit.folds import is_splitter
 from ._crossfit.routing import requests_groups
-from ._crossfit.splits import is_splitter
 from ._curves.target_map import TargetMap
 from ._curves.target_transform import OneColumn, TargetTransform
 from ._estimator.base import DistributionRegressor

@@ -7,18 +7,18 @@ from numpy.typing import ArrayLike
 
 from . import metrics
 from ._conformal.strata import column_name, read_labels
-from ._crossfit.fit_call import group_codes
+from ._crossfit.fit_call import FitCall
+from ._crossfit.folds import FoldPlan
 from ._inputs.checks import (
     as_floats,
     check_count,
     check_intervals,
-    check_predictions,
     check_target,
     check_weights,
 )
 from ._inputs.rows import count_rows
 from ._inputs.schema import check_columns
-from ._inputs.types import Indices, Table
+from ._inputs.types import UNBOUNDED, Table
 from ._report.columns import bins_of
 from ._report.folds import cross_validated
 from ._report.outcomes import Outcomes, apparent_bounds
@@ -87,19 +87,16 @@ def report(
     """
     if np.ndim(y) == 2 and np.shape(y)[1] > 1:
         raise ValueError(ONE_TARGET)
-    target = check_target(y, count_rows(X))
-    _check_enough(len(target))
-    logged = None if y_pred is None else check_predictions(y_pred, X)
+    _check_enough(count_rows(X))
+    call = FitCall(X, y, None, groups, y_pred, {})
+    call.check(UNBOUNDED)
+    plan = FoldPlan.of(call, cv, {} if call.codes is None else {"groups": call.codes[:, 0]}, seed=0)
     labels = None if strata is None else read_labels(strata, X)
-    rows: Indices = np.arange(len(target))
-    codes = rows if groups is None else group_codes(groups, len(target))
-    bounds = apparent_bounds(target)
+    rows, codes, bounds = call.rows, plan.clusters, apparent_bounds(call.target)
     if cv is None:
-        served = Outcomes.of(model, X, target, logged, strata, bounds)
+        served = Outcomes.of(model, X, call.target, call.prediction, strata, bounds)
     else:
-        given = None if groups is None else codes
-        served, rows = cross_validated(model, X, target, logged, given, cv, bounds)
-
+        served, rows = cross_validated(model, plan, bounds)
     # A row that several splits test is a cluster too.
     distinct, codes = len(np.unique(rows)), np.unique(codes[rows], return_inverse=True)[1]
     _check_enough(distinct)

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
+from .._crossfit.folds import Splits
 from .._crossfit.sample import Sample
-from .._crossfit.splits import Splits
 from .._features import columns
 from .._inputs.rows import take_rows
 from .._inputs.types import Floats, Indices, Table
@@ -99,7 +99,7 @@ def _error_growth(sample: Sample, predict_again: Callable[[Splits], Floats]) -> 
     trial shows the leak.
     """
     y, rows, size = sample.y, np.arange(len(sample.y)), len(sample.y) // 5
-    if not serial_correlation(sample.X, y, y, sample.clusters):
+    if not serial_correlation(sample.X, y, y, sample.folds):
         return 0.0
     try:
         in_trial = predict_again([(rows[:-size], rows[-size:]), (rows[size:], rows[:size])])
@@ -118,7 +118,7 @@ def warn_if_serial(
     """Warn if the folds part rows that share their errors, and tell whether they do."""
     if predict_again and (growth := _error_growth(sample, predict_again)):
         evidence = f"the estimator's errors are {growth:.1f} times larger on a block held out whole"
-    elif correlation := serial_correlation(sample.X, sample.y, errors, sample.clusters):
+    elif correlation := serial_correlation(sample.X, sample.y, errors, sample.folds):
         evidence = f"nearby rows have a correlation of {correlation:.2f}"
     else:
         return False

@@ -10,7 +10,7 @@ from .._inputs.rows import copy_rows, count_rows, is_per_row
 from .._inputs.types import Floats, Indices, Table
 from .black_box import predict, unfitted_copy
 from .fit_call import FitCall
-from .splits import Splits
+from .folds import Splits
 
 
 def _unshared(value: Any) -> Any:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._features.columns import as_keys
-from .._features.labels import missing_labels
+from .._features.labels import group_codes
 from .._inputs.checks import (
     MIN_ROWS,
     check_enough_rows,
@@ -16,10 +15,9 @@ from .._inputs.checks import (
     check_within,
 )
 from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows, take_rows
+from .._inputs.rows import count_rows, index_of
 from .._inputs.types import Bounds, Floats, Indices, Table
 from .._inputs.warning_classes import SetupWarning, warn
-from .sample import Sample
 
 _BINS = 5
 # Predictions this many standard deviations from their targets are not of the same quantity.
@@ -51,10 +49,12 @@ class FitCall:
             len(rows), "in X" if self.sample_weight is None else "of positive sample_weight"
         )
         check_within(self.target[rows], bounds)
-        self.codes = None if self.groups is None else group_codes(self.groups, len(self.target))
+        #: Each row's group in each column of `groups`. One with no label has a group of its own.
+        self.codes: Indices | None = None
+        if self.groups is not None:
+            index = index_of(self.X)
+            self.codes = group_codes(self.groups, len(self.target), index, allow_missing=True)
         self.prediction = None if self.y_pred is None else check_predictions(self.y_pred, self.X)
-        #: The first copy of each row, if `_checks.duplicates` has found that rows were copied.
-        self.originals: Indices | None = None
         shares = self.weights / self.weights.sum()
         if (effective := 1 / (shares @ shares)) < min(MIN_ROWS, len(rows) / 4):
             warn(
@@ -62,16 +62,6 @@ class FitCall:
                 "few to learn a distribution from. Cap the largest weights.",
                 SetupWarning,
             )
-
-    def sample(self, rows: Indices, clusters: Indices) -> Sample:
-        """Return some rows as φ's sample, with the predictions that came with them, if any."""
-        prediction = None if self.prediction is None else self.prediction[rows]
-        X = take_rows(self.X, rows)
-        groups = None
-        if self.codes is not None:
-            unlabelled = missing_labels(np.asarray(self.groups).ravel()[rows])
-            groups = np.where(unlabelled, len(self.codes) + rows, self.codes[rows])
-        return Sample(X, self.target[rows], self.weights[rows], prediction, clusters, groups)
 
     def refuse_params(self) -> None:
         """Refuse parameters for an estimator that is not going to be trained."""
@@ -81,18 +71,6 @@ class FitCall:
                 "one with them. Drop these parameters, or pass an unfitted estimator. If its "
                 "predictions need them, make the predictions yourself and pass them as y_pred."
             )
-
-
-def group_codes(groups: Any, n_rows: int) -> Indices:
-    """Number the groups, whose labels may be text, dates or missing."""
-    labels = np.asarray(groups)
-    if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(
-            f"groups must have one label for each of {n_rows} rows, got {labels.shape}."
-        )
-    labels = labels.ravel()
-    keys = as_keys(labels) if labels.dtype.kind == "O" else labels
-    return np.unique(keys, return_inverse=True)[1]
 
 
 @saved_as("fit summary", "dtype", "extremes", "reliability", "grouped", "row_count")

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from .._curves.hurdle import Hurdle
 from .._inputs.rows import take_rows
@@ -12,9 +11,6 @@ from .._inputs.types import Floats, Indices, Table
 from .._model.component import Component
 from .._model.ensemble import RowOffset
 from .._model.model import EncodedRows, Model
-
-#: The networks of an ensemble, and so the folds.
-MEMBERS = 5
 
 
 @dataclass
@@ -26,9 +22,9 @@ class Sample:
     weights: Floats
     #: The black box's held-out predictions, or None if the prediction is to be learnt.
     prediction: Floats | None
-    #: Rows with the same label are never split between training and validation.
-    clusters: Indices
-    #: The user's groups, numbered, or None. A row whose label is missing has one of its own.
+    #: Each row's fold, numbered from 0. One network, and its encodings, are fitted without each.
+    folds: Indices
+    #: The user's groups, numbered, with one column for each of theirs, or None.
     groups: Indices | None = None
     #: The targets of any rows that were left out as slips or codes.
     outliers: Floats = field(default_factory=lambda: np.empty(0))
@@ -44,18 +40,8 @@ class Sample:
         prediction = None if self.prediction is None else self.prediction[rows]
         X = take_rows(self.X, rows)
         groups = None if self.groups is None else self.groups[rows]
-        return Sample(X, self.y[rows], self.weights[rows], prediction, self.clusters[rows], groups)
-
-    def folds(self, seed: int) -> Indices:
-        """Assign each row to the one member of the ensemble that does not train on it."""
-        count = min(MEMBERS, len(np.unique(self.clusters)))
-        splits = GroupKFold(count, shuffle=True, random_state=seed).split(
-            self.y, None, self.clusters
-        )
-        folds = np.empty(len(self.y), dtype=np.int64)
-        for member, (_, held_out) in enumerate(splits):
-            folds[held_out] = member
-        return folds
+        folds = np.unique(self.folds[rows], return_inverse=True)[1]
+        return Sample(X, self.y[rows], self.weights[rows], prediction, folds, groups)
 
 
 @dataclass
@@ -63,18 +49,17 @@ class OutOfFold:
     """Each row is forecast by the one network, and the one offset, that did not train on it."""
 
     model: Model
-    #: The rows that the model was learnt from, with their features and folds.
+    #: The rows that the model was learnt from, with their features.
     sample: Sample
     features: Floats
-    folds: Indices
     #: For each component, one for each fold, or none.
     offsets: list[list[RowOffset]]
 
     def forecast(self, rows: Indices) -> Hurdle:
         """Return the distributions of some rows."""
         result = self.model.blank(len(rows))
-        for fold in np.unique(self.folds[rows]):
-            chosen = self.folds[rows] == fold
+        for fold in np.unique(self.sample.folds[rows]):
+            chosen = self.sample.folds[rows] == fold
             member, own = self._member(fold), rows[chosen]
             features = self.features[own].astype(np.float64)
             point = (

@@ -11,10 +11,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from .._inputs.rows import copy_rows, copy_table, spread_sample
 from .._inputs.schema import check_table
 from .._inputs.types import Floats
-from .._inputs.warning_classes import SetupWarning, warn
-from . import black_box, fittedness, routing, splits
+from . import black_box, fittedness, routing
 from .cross_fitting import predict_folds
-from .fit_call import FitCall
+from .folds import FoldPlan, Splits
 from .predictions import NEEDS_Y_PRED
 from .sample import Sample
 
@@ -31,7 +30,7 @@ class HeldOut:
     #: Whether its `predict` may change the table that it is given.
     overwrites: bool = False
     #: Cross-fits the black box again, on other splits of the sample, if `fit` trains it.
-    predict_again: Callable[[splits.Splits], Floats] | None = None
+    predict_again: Callable[[Splits], Floats] | None = None
     #: Whether its predictions were made without an argument that they need, such as an offset.
     lacks_arguments: bool = False
 
@@ -45,23 +44,13 @@ class Source(ABC):
     trains: ClassVar[bool] = False
 
     @abstractmethod
-    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+    def hold_out(self, plan: FoldPlan) -> HeldOut:
         """Return φ's sample, with the black box."""
 
-    def _whole_sample(self, call: FitCall) -> Sample:
+    def _whole_sample(self, plan: FoldPlan) -> Sample:
         """Return every row, where nothing is cross-fitted and `cv` only guides the network."""
-        call.refuse_params()
-        cv, folds = self.wrapper.cv, None
-        if splits.is_splitter(cv):
-            try:
-                given = splits.given_splits(cv, call, routing.split_params(self.wrapper, call))
-                folds = splits.fold_of_rows(given, call)
-            except (IndexError, ValueError) as error:
-                warn(
-                    f"cv cannot split these rows, so the folds are shuffled: {error}", SetupWarning
-                )
-        clusters = splits.validation_clusters(call, call.rows, folds, follow=folds is not None)
-        return call.sample(call.rows, clusters)
+        plan.call.refuse_params()
+        return plan.sample(cross_fitted=False)
 
 
 class CrossFitted(Source):
@@ -69,10 +58,10 @@ class CrossFitted(Source):
 
     trains = True
 
-    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
-        wrapper, estimator = self.wrapper, self.wrapper.estimator
+    def hold_out(self, plan: FoldPlan) -> HeldOut:
+        call, wrapper, estimator = plan.call, self.wrapper, self.wrapper.estimator
         if estimator is None:
-            estimator = HistGradientBoostingRegressor(random_state=seed)
+            estimator = HistGradientBoostingRegressor(random_state=plan.seed)
         black_box.check_regressor(estimator)
         if call.prediction is not None:
             raise ValueError(
@@ -82,16 +71,11 @@ class CrossFitted(Source):
         black_box.check_trainable(estimator, call.X)
         params = routing.fit_params(wrapper, estimator, call)
         lacks = routing.warn_of_arguments_that_predict_needs(estimator, params, len(call.target))
-        pairs = splits.make_splits(wrapper.cv, call, routing.split_params(wrapper, call), seed)
-        folds = splits.fold_of_rows(pairs, call)
-        rows = np.flatnonzero(folds >= 0)
-        sample = call.sample(
-            rows, splits.validation_clusters(call, rows, folds, splits.is_splitter(wrapper.cv))
-        )
+        pairs, rows, sample = plan.splits, plan.tested, plan.sample(cross_fitted=True)
         refitted, held_out = predict_folds(estimator, call, pairs, params, wrapper.n_jobs, True)
         sample.prediction = held_out[rows]
 
-        def predict_again(pairs: splits.Splits) -> Floats:
+        def predict_again(pairs: Splits) -> Floats:
             pairs = [(rows[train], rows[test]) for train, test in pairs]
             return predict_folds(estimator, call, pairs, params, wrapper.n_jobs, False)[1][rows]
 
@@ -103,9 +87,9 @@ class CrossFitted(Source):
 class Fitted(Source):
     """A black box that is used as it is."""
 
-    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
+    def hold_out(self, plan: FoldPlan) -> HeldOut:
         black_box.check_regressor(self.wrapper.estimator)
-        estimator, sample = black_box.unfreeze(self.wrapper.estimator), self._whole_sample(call)
+        estimator, sample = black_box.unfreeze(self.wrapper.estimator), self._whole_sample(plan)
         if sample.prediction is not None:
             # It is not called, so nothing shows that it leaves its input alone.
             return HeldOut(sample, estimator, overwrites=True)
@@ -122,24 +106,24 @@ class Fitted(Source):
 class Precomputed(Source):
     """No black box: every call brings its predictions."""
 
-    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
-        if call.prediction is None:
+    def hold_out(self, plan: FoldPlan) -> HeldOut:
+        if plan.call.prediction is None:
             raise ValueError(NEEDS_Y_PRED)
-        return HeldOut(self._whole_sample(call))
+        return HeldOut(self._whole_sample(plan))
 
 
 class Learnt(Source):
     """No black box: a second network learns the prediction."""
 
-    def hold_out(self, call: FitCall, seed: int) -> HeldOut:
-        if call.prediction is not None:
+    def hold_out(self, plan: FoldPlan) -> HeldOut:
+        if plan.call.prediction is not None:
             raise ValueError(
                 "fit got y_pred, but estimator='network' learns its own predictions. "
                 "Use estimator='precomputed', or drop y_pred."
             )
         if self.wrapper.feature_transformer is None:
-            check_table(call.X)
-        return HeldOut(self._whole_sample(call))
+            check_table(plan.call.X)
+        return HeldOut(self._whole_sample(plan))
 
 
 _NAMED: dict[str, type[Source]] = {"network": Learnt, "precomputed": Precomputed}

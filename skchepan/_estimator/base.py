@@ -12,10 +12,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._checks.duplicates import find_originals
 from .._checks.leakage import SeenRows, check_held_out
-from .._crossfit import black_box, fittedness
+from .._crossfit import black_box, fittedness, routing
 from .._crossfit.fit_call import FitCall, FitSummary
+from .._crossfit.folds import FoldPlan
 from .._crossfit.sources import Learnt, Precomputed, source_of
 from .._features.familiar import Familiar
 from .._fit.objectives import Objective
@@ -122,13 +122,11 @@ class DistributionRegressor(ServingRegressor, ABC):
         call = FitCall(X, y, sample_weight, groups, y_pred, params)
         call.check(settings.stated_bounds or UNBOUNDED)
         kept, target = take_rows(X, call.rows), call.target[call.rows]
-        if groups is None and (originals := find_originals(kept, target)) is not None:
-            call.originals = np.arange(len(call.target))
-            call.originals[call.rows] = call.rows[originals]
+        plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed)
         familiar, summary = Familiar.of(kept), FitSummary.of(call)
-        seen_rows = SeenRows.of(kept, target, call.originals is not None)
+        seen_rows = SeenRows.of(kept, target, plan.duplicate_count > 0)
 
-        held_out = source.hold_out(call, seed)
+        held_out = source.hold_out(plan)
         out_of_fold, histories = learn(held_out.sample, objective, settings, seed)
         model = out_of_fold.model
         check_held_out(model, held_out)

@@ -6,6 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from .._inputs.checks import check_index
 from .._inputs.types import Indices, Mask
 from .columns import is_missing
 
@@ -16,14 +17,9 @@ def label_array(labels: Any, name: str, count: int, index: Any = None) -> NDArra
     values = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     if values.shape != (count,):
         raise ValueError(
-            f"{name} must hold one label for each of the {count} rows, got shape "
-            f"{values.shape}. To cross several columns, join them into one label."
+            f"{name} must hold one label for each of the {count} rows, got shape {values.shape}."
         )
-    if index is not None and hasattr(labels, "iloc") and not labels.index.equals(index):
-        raise ValueError(
-            f"The index of {name} differs from that of X, so their rows may not match. Align them, "
-            f"or pass {name}.to_numpy() to pair them by position."
-        )
+    check_index(labels, name, index)
     if values.dtype.kind == "f" and (abs(values) >= 2**53).any():
         return np.array(list(labels), object)  # A missing id has made numpy round the others.
     return values
@@ -36,13 +32,19 @@ def missing_labels(values: NDArray[Any]) -> Mask:
     return np.array([is_missing(value) for value in values.tolist()], bool)
 
 
-def sorted_codes(labels: Any, name: str, count: int, index: Any = None) -> Indices:
-    """Number the labels from 0, in the order in which pandas' `groupby` sorts them."""
+def label_codes(
+    labels: Any, name: str, count: int, index: Any = None, *, allow_missing: bool = False
+) -> Indices:
+    """Number the labels from 0, in the order in which pandas' `groupby` sorts them.
+
+    Where they are allowed, rows with no label come last, each with a number of its own.
+    """
     values = label_array(labels, name, count, index)
-    if len(missing := np.flatnonzero(missing_labels(values))):
+    missing = missing_labels(values)
+    if missing.any() and not allow_missing:
         raise ValueError(
-            f"{name} is missing in {len(missing)} row(s), first at position {missing[0]}. Give "
-            "those rows a label, or drop them."
+            f"{name} is missing in {missing.sum()} row(s), first at position {missing.argmax()}. "
+            "Give those rows a label, or drop them."
         )
     # Categories with an order of their own, in pandas and in polars.
     series = nw.from_native(labels, series_only=True, pass_through=True)
@@ -50,6 +52,13 @@ def sorted_codes(labels: Any, name: str, count: int, index: Any = None) -> Indic
         values = np.asarray(categorical.codes)
     elif isinstance(series, nw.Series) and series.dtype == nw.Enum:
         values = np.asarray(labels.to_physical())
+    codes = np.empty(count, np.intp)
+    codes[~missing] = _ranks(values[~missing], name)
+    codes[missing] = codes[~missing].max(initial=-1) + 1 + np.arange(missing.sum())
+    return codes
+
+
+def _ranks(values: NDArray[Any], name: str) -> Indices:
     if values.dtype.kind != "O":
         return np.unique(values, return_inverse=True)[1]
     items = values.tolist()
@@ -58,4 +67,22 @@ def sorted_codes(labels: Any, name: str, count: int, index: Any = None) -> Indic
     except TypeError as error:
         raise ValueError(f"The labels of {name} cannot be sorted: {error}.") from error
     codes = {label: code for code, label in enumerate(distinct)}
-    return np.array([codes[item] for item in items])
+    return np.array([codes[item] for item in items], np.intp)
+
+
+def group_columns(groups: Any) -> list[Any]:
+    """Return the columns of `groups`, each in its own type. A vector is one column."""
+    frame = nw.from_native(groups, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return [column.to_native() for column in frame.iter_columns()]
+    table = np.asarray(groups, dtype=object if isinstance(groups, list | tuple) else None)
+    return list(table.T) if table.ndim == 2 and table.shape[1] else [groups]
+
+
+def group_codes(groups: Any, count: int, index: Any, *, allow_missing: bool) -> Indices:
+    """Return the `label_codes` of each column of `groups`, (count, columns)."""
+    columns = [
+        label_codes(column, "groups", count, index, allow_missing=allow_missing)
+        for column in group_columns(groups)
+    ]
+    return np.column_stack(columns)

@@ -75,7 +75,7 @@ def _is_biased(sample: Sample) -> bool:
     actual, expected = weights @ (sample.y - centre), weights @ (sample.point - centre)
     variance = np.sum((weights * (sample.y - sample.point)) ** 2)
     # A sample that happens to lack large values also understates their variance.
-    variance *= max(abs(expected) / (abs(actual) + 1e-300), 1)
+    variance *= max(float(abs(expected) / (abs(actual) + 1e-300)), 1.0)
     return bool(abs(actual - expected) > _EVIDENCE * np.sqrt(variance))
 
 

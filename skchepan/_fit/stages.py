@@ -34,12 +34,12 @@ def learn(
     """Return the model with the rows it learnt from, and each network's history, φ's first."""
     rng, black_box = np.random.default_rng(seed), sample.prediction is not None
     sample = replace(sample, weights=sample.weights / sample.weights.mean())
-    folds = sample.folds(seed)
+    folds = sample.folds
 
     # 1. Point masses, and 2. features, both without any slips and codes.
     masses = find_masses(sample.y, objective, settings) if objective.has_masses else np.empty(0)
     classes = mass_classes(sample.y, masses)
-    encoder, table, features = _encode(sample, folds, settings)
+    encoder, table, features = _encode(sample, settings)
     if settings.drop_outliers and len(outliers := find_outliers(sample, classes, features)):
         kept = _without_outliers(sample, outliers)
         return learn(kept, objective, replace(settings, drop_outliers=False), seed)
@@ -92,7 +92,7 @@ def learn(
         odds=odds,
         extrapolation=fit_trends(sample, table, features, encoder, moves=follows_trends),
     )
-    out_of_fold = OutOfFold(model, sample, features, folds, [each.offsets for each in learnt])
+    out_of_fold = OutOfFold(model, sample, features, [each.offsets for each in learnt])
 
     # 10. The anchor.
     if black_box and objective.chooses_anchor:
@@ -183,7 +183,7 @@ def _imagined_outcomes(sample: Sample, rng: np.random.Generator) -> Floats:
     return sample.y + distance * rng.normal(size=len(sample.y))
 
 
-def _encode(sample: Sample, folds: Indices, settings: Settings) -> tuple[Encoder, Any, Floats]:
+def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Floats]:
     """Return the fitted encoder, the table that it reads, and the rows' features."""
     X, transformer = sample.X, settings.transformer
     if transformer is not None:
@@ -195,6 +195,6 @@ def _encode(sample: Sample, folds: Indices, settings: Settings) -> tuple[Encoder
     sizes = np.log(np.abs(residuals) + 0.2 * np.quantile(np.abs(residuals), 0.1) + 1e-4)
     standard_sizes = (sizes - sizes.mean()) / (sizes.std() or 1)
     signals = np.column_stack([standard_ranks(residuals), standard_sizes, standard_ranks(guide)])
-    supervision = Supervision(sample.y, signals, sample.weights, folds, settings.neighbours)
+    supervision = Supervision(sample.y, signals, sample.weights, sample.folds, settings.neighbours)
     encoder, features = fit_encoder(X, transformer, sample.prediction, supervision)
     return encoder, readable(X), features

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 from .precision import in_two_precisions
-from .rows import count_rows, indexes_differ
+from .rows import count_rows, index_of
 from .types import UNBOUNDED, Bounds, Floats, Table
 
 MAX_DEGREE = 128
@@ -81,6 +81,15 @@ def check_target(y: Any, n_rows: int | None = None) -> Floats:
     return target
 
 
+def check_index(values: Any, name: str, index: Any) -> None:
+    """Refuse a pandas object whose rows may not be in the order of X's index."""
+    if index is not None and (own := index_of(values)) is not None and not own.equals(index):
+        raise ValueError(
+            f"The index of {name} differs from that of X, so their rows may not match. Align them "
+            f"with {name}.loc[X.index], or pass {name}.to_numpy() to pair them by position."
+        )
+
+
 def check_predictions(y_pred: Any, X: Table) -> Floats:
     """Return a copy of the caller's predictions, one finite number for each row of X."""
     prediction, n_rows = as_floats(y_pred, "y_pred"), count_rows(X)
@@ -89,11 +98,7 @@ def check_predictions(y_pred: Any, X: Table) -> Floats:
             f"y_pred must hold one prediction for each of the {n_rows} rows of X, got shape "
             f"{prediction.shape}."
         )
-    if indexes_differ(y_pred, X):
-        raise ValueError(
-            "The index of y_pred differs from that of X. Align them with y_pred.loc[X.index], or "
-            "pass y_pred.to_numpy() if they already match by position."
-        )
+    check_index(y_pred, "y_pred", index_of(X))
     wrong = np.flatnonzero(~np.isfinite(prediction))
     if len(wrong):
         raise ValueError(

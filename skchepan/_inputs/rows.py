@@ -109,8 +109,3 @@ def spread_sample(count: int, limit: int) -> Indices:
 def index_of(X: Table) -> Any:
     """Return the index of a pandas object, or None."""
     return X.index if hasattr(X, "iloc") else None
-
-
-def indexes_differ(values: Table, X: Table) -> bool:
-    """Tell whether both are pandas objects whose rows may not be in the same order."""
-    return hasattr(values, "iloc") and hasattr(X, "iloc") and not values.index.equals(X.index)

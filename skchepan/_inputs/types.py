@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.integer[Any]]
+Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 # Whatever the black box accepts as X: an array, a frame, a sparse matrix or a list.

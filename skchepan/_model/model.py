@@ -78,14 +78,14 @@ class Model(Component):
 
     def forecast(self, rows: EncodedRows) -> Hurdle:
         """Return the distributions of a block."""
-        mixture, moves = self.free(rows), 0.0
-        if rows.doubts is not None:
-            mixture, moves = widened(mixture, rows.doubts), rows.doubts.moves
+        mixture = widened(self.free(rows), rows.doubts) if rows.doubts else self.free(rows)
         if self.point_network:
             first = self.anchor.shifted_to(mixture.first.curves, rows.point)
             forecast = mixture.with_components([first, *mixture.others]).merged()
         else:
-            goals = self.anchor.goals(mixture, rows.point, moves)
+            goals = self.anchor.goals(
+                mixture, rows.point, rows.doubts.moves if rows.doubts else 0.0
+            )
             if self.others:
                 mixture = self.anchor.reweighted(mixture, goals)
             forecast = self.anchored(mixture.merged(), goals)

@@ -1,34 +1,23 @@
 """Cross-validating clones of a model."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn import clone, get_config
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.pipeline import Pipeline
 
+from .._crossfit.folds import FoldPlan
 from .._crossfit.routing import group_parameters
 from .._inputs.rows import copy_rows
-from .._inputs.types import Bounds, Floats, Indices, Table
+from .._inputs.types import Bounds, Floats, Indices
 from .outcomes import Outcomes
 
 
-def cross_validated(
-    model: Any, X: Table, y: Floats, y_pred: Floats | None, groups: Any, cv: Any, bounds: Bounds
-) -> tuple[Outcomes, Indices]:
+def cross_validated(model: Any, plan: FoldPlan, bounds: Bounds) -> tuple[Outcomes, Indices]:
     """Return the outcomes of all test folds, and the position in X of each."""
-    if isinstance(cv, Integral):
-        cv = (KFold if groups is None else GroupKFold)(int(cv), shuffle=True, random_state=0)
-    positions = np.arange(len(y))
-    splits = [
-        (np.unique(positions[train]), np.unique(positions[test]))
-        for train, test in check_cv(cv).split(X, y, groups)
-    ]
-    if not splits or any(len(np.intersect1d(*split)) for split in splits):
-        raise ValueError("cv must give splits that keep their training and test rows apart.")
-    params, folds = _fit_params(model, y_pred, groups), []
+    X, y, y_pred, splits = plan.call.X, plan.call.target, plan.call.prediction, plan.splits
+    params, folds = _fit_params(model, y_pred, plan.call.codes), []
     for train, test in splits:
         fitted = clone(model).fit(
             copy_rows(X, train), y[train], **{name: each[train] for name, each in params.items()}

@@ -31,7 +31,7 @@ _BIAS_ROWS, _EXACT_ROWS = 50_000, 2000
 
 def learn_copula(out_of_fold: OutOfFold) -> Copula:
     """Return the correlation within the sample's groups, and the model's own error."""
-    groups = out_of_fold.sample.groups
+    groups = None if out_of_fold.sample.groups is None else out_of_fold.sample.groups[:, 0]
     copula, companions = Copula(had_groups=groups is not None), 0.0
     if groups is not None and (sizes := np.bincount(groups)).max() > 1:
         count = int(np.sum(sizes > 1))

@@ -8,8 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._features.columns import get_columns, readable
-from .._inputs.checks import check_coverage, check_levels, check_quantiles, check_target
-from .._inputs.rows import count_rows, indexes_differ
+from .._inputs.checks import (
+    check_coverage,
+    check_index,
+    check_levels,
+    check_quantiles,
+    check_target,
+)
+from .._inputs.rows import count_rows, index_of
 from .._inputs.types import Floats, Table
 from .._inputs.warning_classes import warn
 from .._unwrapping import unwrap_one
@@ -25,8 +31,9 @@ _DARKEST = np.array([0.17, 0.45, 0.7])
 def _feature(X: Table, feature: Any) -> tuple[Any, str]:
     """Return the values on the horizontal axis, and their name."""
     if np.ndim(feature):
-        if np.shape(feature) != (count_rows(X),) or indexes_differ(feature, X):
-            raise ValueError("feature must hold one value for each row of X, with the same index.")
+        if np.shape(feature) != (count_rows(X),):
+            raise ValueError("feature must hold one value for each row of X.")
+        check_index(feature, "feature", index_of(X))
         name = getattr(feature, "name", None)
         return np.asarray(feature), "Feature" if name in (None, "") else str(name)
     table = readable(np.array(X) if isinstance(X, list | tuple) else X)
