@@ -66,6 +66,10 @@ class QuantileDistribution:
         distribution._index = index
         return distribution
 
+    def _with_rows(self, rows: Distribution, index: Any) -> "QuantileDistribution":
+        """Return other distributions of the same rows, joined as these are."""
+        return self._of(rows, self._copula, index)
+
     def __getstate__(self) -> dict[str, Any]:
         # The index is left out, so that loading needs no pandas.
         return formats.write({"_law": self._rows, "_copula": self._copula})

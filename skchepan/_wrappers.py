@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._curves.transformed import Transformed
-from ._distribution import QuantileDistribution
 from ._inputs.checks import check_coverage, check_levels
 from ._inputs.rows import index_of
 from ._inputs.schema import INTERVAL_LABELS, labelled
@@ -131,12 +130,9 @@ def predict_distribution(model: Any, X: Table, *, y_pred: ArrayLike | None = Non
     """
     targets, parts = unwrap(model, X), []
     for inner in targets:
-        distribution = inner.model.predict_distribution(
-            inner.X, y_pred=inner.predictions(y_pred)
-        )._rows
-        if inner.transformers:
-            distribution = Transformed.of(distribution, inner.map)
-        parts.append(QuantileDistribution._of(distribution, inner.model._copula, index_of(X)))
+        found = inner.model.predict_distribution(inner.X, y_pred=inner.predictions(y_pred))
+        rows = Transformed.of(found._rows, inner.map) if inner.transformers else found._rows
+        parts.append(found._with_rows(rows, index_of(X)))
     return parts[0] if targets[0].column is None else parts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._features.labels import group_codes
 from .._inputs.checks import (
     MIN_ROWS,
+    check_censored,
     check_enough_rows,
     check_predictions,
     check_target,
@@ -39,6 +40,7 @@ class FitCall:
     groups: Any
     y_pred: Any
     params: dict[str, Any]
+    censored: Any = None
 
     def check(self, bounds: Bounds) -> None:
         """Read the arguments, and find the rows of positive weight."""
@@ -49,6 +51,9 @@ class FitCall:
             len(rows), "in X" if self.sample_weight is None else "of positive sample_weight"
         )
         check_within(self.target[rows], bounds)
+        mask = check_censored(self.censored, self.X)
+        #: Which targets are only lower limits, or None if no row of positive weight has one.
+        self.is_censored = mask if mask is not None and mask[rows].any() else None
         #: Each row's group in each column of `groups`. One with no label has a group of its own.
         self.codes: Indices | None = None
         if self.groups is not None:
@@ -73,7 +78,7 @@ class FitCall:
             )
 
 
-@saved_as("fit summary", "dtype", "extremes", "reliability", "grouped", "row_count")
+@saved_as("fit summary", "dtype", "extremes", "reliability", "grouped", "row_count", "censored")
 @dataclass(frozen=True)
 class FitSummary:
     """A few facts about the arguments of `fit`. Those that an older file lacks are None.
@@ -90,6 +95,8 @@ class FitSummary:
     grouped: bool
     #: The number of rows of positive weight.
     row_count: int | None
+    #: Whether any target was censored.
+    censored: bool
 
     @classmethod
     def of(cls, call: FitCall) -> "FitSummary":
@@ -103,4 +110,5 @@ class FitSummary:
         dtype = "float32" if np.asarray(call.y).dtype == np.float32 else "float64"
         # Rounded, so that no row's own target is saved.
         extremes = np.array([float(f"{end:.8g}") for end in (y.min(), y.max())])
-        return cls(dtype, extremes, reliability, call.groups is not None, len(y))
+        grouped, censored = call.groups is not None, call.is_censored is not None
+        return cls(dtype, extremes, reliability, grouped, len(y), censored)

@@ -107,6 +107,8 @@ class FoldPlan:
             prediction=None if call.prediction is None else call.prediction[rows],
             folds=self._network_folds(rows, tests),
             groups=None if call.codes is None else call.codes[rows],
+            censored=None if call.is_censored is None else call.is_censored[rows],
+            cross_fitted=cross_fitted,
         )
 
     def _shuffled(self) -> Splits:

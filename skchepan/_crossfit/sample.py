@@ -7,7 +7,7 @@ import numpy as np
 
 from .._curves.hurdle import Hurdle
 from .._inputs.rows import take_rows
-from .._inputs.types import Floats, Indices, Table
+from .._inputs.types import Floats, Indices, Mask, Table
 from .._model.component import Component
 from .._model.ensemble import RowOffset
 from .._model.model import EncodedRows, Model
@@ -26,6 +26,10 @@ class Sample:
     folds: Indices
     #: The user's groups, numbered, with one column for each of theirs, or None.
     groups: Indices | None = None
+    #: Which targets are only known to be at least y, or None if all are exact.
+    censored: Mask | None = None
+    #: Whether the predictions were made by copies of the black box, which trained on other folds.
+    cross_fitted: bool = False
     #: The targets of any rows that were left out as slips or codes.
     outliers: Floats = field(default_factory=lambda: np.empty(0))
 
@@ -41,7 +45,17 @@ class Sample:
         X = take_rows(self.X, rows)
         groups = None if self.groups is None else self.groups[rows]
         folds = np.unique(self.folds[rows], return_inverse=True)[1]
-        return Sample(X, self.y[rows], self.weights[rows], prediction, folds, groups)
+        censored = None if self.censored is None else self.censored[rows]
+        return Sample(
+            X,
+            self.y[rows],
+            self.weights[rows],
+            prediction,
+            folds,
+            groups,
+            censored,
+            self.cross_fitted,
+        )
 
 
 @dataclass

@@ -35,9 +35,9 @@ from .since_fit import SinceFit
 class DistributionRegressor(ServingRegressor, ABC):
     """A point model with a learnt distribution around it. Subclasses choose the `Objective`."""
 
-    __metadata_request__fit: ClassVar = {"groups": True, "y_pred": True}
+    __metadata_request__fit: ClassVar = {"censored": True, "groups": True, "y_pred": True}
     __metadata_request__predict: ClassVar = {"quantiles": True, "y_pred": True, "return_std": True}
-    __metadata_request__score: ClassVar = {"y_pred": True}
+    __metadata_request__score: ClassVar = {"censored": True, "y_pred": True}
 
     #: Whether the black box may change its input, and what the columns held in `fit`.
     _overwrites: bool
@@ -83,6 +83,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         *,
         groups: ArrayLike | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         **params: Any,
     ) -> Self:
         """Learn the distribution of the target around the estimator's predictions.
@@ -105,6 +106,10 @@ class DistributionRegressor(ServingRegressor, ABC):
         y_pred : array-like of shape (n,), default=None
             Predictions for these rows, made without their targets, such as logged or out-of-bag
             ones. ``estimator="precomputed"`` needs them, and a fitted estimator is then not called.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be **at least** ``y``, as for a case that is
+            still open. This is the opposite of a survival library's event column. The
+            distribution is then that of the true target, and later targets need the mask too.
         **params : dict
             Passed to an unfitted estimator's ``fit``, such as ``eval_set``.
 
@@ -119,8 +124,13 @@ class DistributionRegressor(ServingRegressor, ABC):
         schema, source, seed = describe(X), source_of(self), _draw_seed(self.random_state)
         check_device(self.device)
         self._keep_splits()
-        call = FitCall(X, y, sample_weight, groups, y_pred, params)
+        call = FitCall(X, y, sample_weight, groups, y_pred, params, censored)
         call.check(settings.stated_bounds or UNBOUNDED)
+        if call.is_censored is not None and call.is_censored[call.rows].all():
+            raise ValueError(
+                "Every row is censored, so nothing shows how large a target can be. censored is "
+                "True where the target is only known to be at least y: is it the wrong way round?"
+            )
         kept, target = take_rows(X, call.rows), call.target[call.rows]
         plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed)
         familiar, summary = Familiar.of(kept), FitSummary.of(call)

@@ -19,13 +19,19 @@ from .._conformal.intervals import (
 from .._conformal.nested import NestedLimits
 from .._conformal.strata import column_name, labels_to_serve, read_labels
 from .._conformal.thresholds import Conformal
+from .._crossfit.fit_call import FitSummary
 from .._crossfit.predictions import point_predictions
 from .._distribution import QuantileDistribution
-from .._drift.drift import follow
-from .._inputs.checks import check_coverage, check_levels, check_target, check_weights
-from .._inputs.rows import count_rows, index_of
+from .._inputs.checks import (
+    check_censored,
+    check_coverage,
+    check_levels,
+    check_target,
+    check_weights,
+)
+from .._inputs.rows import count_rows
 from .._inputs.schema import INTERVAL_LABELS, arranged, labelled
-from .._inputs.types import Floats, Table
+from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
 from .._model.support import Support
 from .._saving.formats import SavedEstimator
@@ -40,6 +46,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     estimator_: Any
     _since_fit: SinceFit
     _copula: Copula
+    _fit_summary: FitSummary
     #: What is known of the rows of `fit`.
     _seen_rows: SeenRows | None
 
@@ -49,6 +56,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
     def _admitting(self, y: Floats) -> Support:
         return self._served.support.admitting(y, self._model.bounds)
+
+    def _censored(self, censored: ArrayLike | None, X: Table) -> Mask | None:
+        return check_censored(censored, X, required=self._fit_summary.censored)
 
     def _remember_originals(self, originals: Floats) -> None:
         """Record what exact values are on the user's scale, which only a wrapper can see."""
@@ -220,9 +230,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             The n distributions.
         """
         point = point_predictions(self, X, y_pred)
-        return QuantileDistribution._of(
-            self._served.distribution(X, point), self._copula, index_of(X)
-        )
+        return self._since_fit.distribution(self._model, self._copula, X, point)
 
     def conformalize(
         self,
@@ -231,6 +239,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         *,
         strata: ArrayLike | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Give :meth:`predict_interval` the split-conformal guarantee.
 
@@ -264,6 +273,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         y = check_target(y_cal, count_rows(X_cal))
         point = point_predictions(self, X_cal, y_pred)
         labels = None if strata is None else read_labels(strata, X_cal)
+        is_censored = self._censored(censored, X_cal)
         state = replace(self._since_fit, support=self._admitting(y))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)
@@ -274,11 +284,17 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         median_coverage = float(np.median(conformal.scores["both"])) / 100
         rows = arranged(X_cal, model.encoder.labels)
         check_calibration_rows(model, self._seen_rows, rows, y, point, median_coverage)
-        self._since_fit = replace(state, conformal=conformal)
+        self._since_fit = state.conformalized(conformal, self._model, X_cal, point, y, is_censored)
         return self
 
     def update(
-        self, X: Table, y: ArrayLike, *, delay: int = 0, y_pred: ArrayLike | None = None
+        self,
+        X: Table,
+        y: ArrayLike,
+        *,
+        delay: int = 0,
+        y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Follow drift, by learning from the outcomes of rows that the model has served.
 
@@ -311,9 +327,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         if isinstance(delay, bool) or not isinstance(delay, Integral) or delay < 0:
             raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
         point, target = point_predictions(self, X, y_pred), check_target(y, count_rows(X))
-        model = replace(self._model, support=self._admitting(target))
-        drift = follow(self._since_fit.drift, model, X, point, target, int(delay))
-        self._since_fit = SinceFit(None, drift, model.support)
+        is_censored = self._censored(censored, X)
+        state = replace(self._since_fit, support=self._admitting(target))
+        self._since_fit = state.updated(self._model, X, point, target, is_censored, int(delay))
         return self
 
     def score(

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 
 from .precision import in_two_precisions
 from .rows import count_rows, index_of
-from .types import UNBOUNDED, Bounds, Floats, Table
+from .types import UNBOUNDED, Bounds, Floats, Mask, Table
 
 MAX_DEGREE = 128
 MIN_ROWS = 10
@@ -74,11 +74,39 @@ def check_target(y: Any, n_rows: int | None = None) -> Floats:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(target)}."
         )
-    if not np.isfinite(target).all():
+    if np.isnan(target).any():
+        raise ValueError(f"y contains NaN in {np.isnan(target).sum()} row(s). Drop those rows.")
+    if np.isinf(target).any():
         raise ValueError(
-            f"y contains NaN or infinity in {np.sum(~np.isfinite(target))} row(s). Drop those rows."
+            f"y contains infinity in {np.isinf(target).sum()} row(s). Give them a finite value. If "
+            "they are cases that have not ended, give the value reached so far, and mark them "
+            "with censored=."
         )
     return target
+
+
+def check_censored(censored: Any, X: Table, *, required: bool = False) -> Mask | None:
+    """Return which targets are only known to be at least their value, or None if none is."""
+    meaning = "True where the target is only known to be at least y, as for a case still open"
+    if censored is None:
+        if required:
+            raise ValueError(
+                "This model was fitted with censored targets, so these need the mask too. Pass "
+                f"censored=, {meaning}. If all are exact, pass np.zeros(len(y), bool)."
+            )
+        return None
+    mask, count = np.asarray(censored), count_rows(X)
+    if mask.shape != (count,):
+        raise ValueError(
+            f"censored must hold one boolean for each of the {count} rows, got shape {mask.shape}."
+        )
+    check_index(censored, "censored", index_of(X))
+    if mask.dtype != bool and not all(isinstance(each, bool | np.bool_) for each in mask.tolist()):
+        raise ValueError(
+            f"censored must hold booleans with none missing, got {mask.dtype} values. It is "
+            f"{meaning}. For a survival library's event column, pass censored=(event == 0)."
+        )
+    return mask.astype(bool) if mask.any() else None
 
 
 def check_index(values: Any, name: str, index: Any) -> None:

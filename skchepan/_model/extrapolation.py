@@ -28,10 +28,12 @@ class Doubts:
 
     moves: Floats
     spreads: Floats
+    #: The part of that deviation, with a sign, which all rows past the data or later than it share.
+    shared: Floats
 
     def take(self, rows: Any) -> "Doubts":
         """Return those of some rows."""
-        return Doubts(self.moves[rows], self.spreads[rows])
+        return Doubts(self.moves[rows], self.spreads[rows], self.shared[rows])
 
 
 @saved_as(
@@ -77,7 +79,7 @@ class Extrapolation:
         limit, doubts = self.limit + np.abs(moved - plausible), np.zeros(len(point))
         doubts[rows] = (trend - moved).clip(-limit, limit)
         moves = np.sign(doubts) * (self.move_share * np.abs(doubts) - self.least_move).clip(0)
-        return Doubts(moves, np.abs(doubts - moves))
+        return Doubts(moves, np.abs(doubts - moves), doubts - moves)
 
 
 def widened(mixture: Mixture, doubts: Doubts) -> Mixture:

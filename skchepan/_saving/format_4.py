@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from . import format_4_totals
 from .migration import State, migrate_parts
 
 
@@ -14,6 +15,8 @@ def _model(old: State) -> State:
 #: For each kind of part that has changed, its new form. Its own parts are already migrated.
 _MIGRATIONS: dict[str, Callable[[State], State]] = {
     **dict.fromkeys(("model", "format 3 model", "clenshaw-curtis model"), _model),
+    **format_4_totals.MIGRATIONS,
+    "fit summary": lambda old: old | {"censored": False},
     "extrapolation": lambda old: old | {"move_share": 0.0, "least_move": 0.0},
 }
 

@@ -9,13 +9,13 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.signal import lfilter
+from skchepan._checks.duplicates import find_originals
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 from sklearn.tree import DecisionTreeRegressor
 from toys import FirstColumn, covered, gaussian, messy_table, widths
 
 from skchepan import ChePANRegressor, InSampleWarning, RowOrderWarning, SetupWarning
-from skchepan._checks.duplicates import find_originals
 from skchepan._checks.leakage import SeenRows
 from skchepan._crossfit.fit_call import FitCall
 from skchepan._crossfit.sources import source_of
