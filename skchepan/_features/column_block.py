@@ -50,10 +50,10 @@ class ColumnBlock(Block):
         return features
 
     def checked_keys(self, table: Any, column: Column, values: Any) -> Any:
-        """Return the keys of a column's categories, and warn if they seem to have changed."""
+        """Return the keys of a column's categories, unless they have changed their form."""
         values = columns.exact_categories(table, column["position"], values)
         keys = columns.as_keys(values)
-        meaning.check_categories(table, column, values, keys)
+        meaning.check_categories(column, values, keys)
         return keys
 
     def checked(self, table: Any, column: Column, values: Any) -> Any:
@@ -78,9 +78,9 @@ def _fit_categories(
     )
     column["parts"] = [encoding]
     if encoding:
-        column["meaning"] = meaning.of_categories(
-            values, np.isin(keys[keys != columns.MISSING], encoding["levels"])
-        )
+        complete = columns.MISSING not in keys
+        needed = complete and meaning.matters(keys, supervision.responses)
+        column["meaning"] = meaning.of_categories(values) | {"needed": needed}
     return list(training.T)
 
 
@@ -94,13 +94,17 @@ def _fit_numbers(rows: Rows, supervision: Supervision, column: Column, values: A
         meaning.warn_of_target(columns.column_name(rows.table, column["position"]))
         return []
     column["parts"] = [fit_number(part) for part in numbers]
-    column["meaning"] = meaning.of_numbers(rows.table, column, values)
+    needed = any(meaning.matters(part, supervision.responses) for part in numbers)
+    column["meaning"] = meaning.of_numbers(rows.table, column, values, numbers[0])
+    column["meaning"]["needed"] = needed
     return _features(column, numbers)
 
 
 def _encode_numbers(table: Any, column: Column, values: Any) -> list[Floats]:
     numbers = _numbers(table, column, values)
-    meaning.check_missing(table, column, numbers[0])
+    meaning.check_words(column, values, numbers[0])
+    if not column["parts"][0]["gap_flag"]:
+        meaning.check_missing(column, np.isnan(numbers[0]))
     return _features(column, numbers)
 
 

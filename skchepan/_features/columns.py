@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._inputs.types import Floats, Table
+from . import text
 
 NUMBER, TIME, CATEGORY = "number", "time", "category"
 #: The key of a missing category.
@@ -24,6 +25,8 @@ _DURATION_TYPES = (datetime.timedelta, datetime.time, np.timedelta64)
 _NUMBER_TYPES = (Real, Decimal, np.bool_, *_DURATION_TYPES)
 _FLAGS = {"True": "1", "False": "0"}
 _SMALL_FRAME_CELLS = 20_000
+_EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
+_NOT_A_TIME = np.iinfo(np.int64).min
 
 
 def readable(X: Table) -> Any:
@@ -118,15 +121,21 @@ def _kind(values: NDArray[Any]) -> str | None:
         return None
     if values.dtype.kind in "biufm":
         return NUMBER
-    if values.dtype.kind != "O":
+    if values.dtype.kind not in "OU":
         return TIME if values.dtype.kind == "M" else CATEGORY
     try:
         present = [value for value in set(values) if not is_missing(value)]
     except TypeError:  # Lists and dicts are not hashable, and are not categories either.
         return None
-    if all(isinstance(value, _NUMBER_TYPES) for value in present):
+    texts = [value for value in present if isinstance(value, str)]
+    others = [value for value in present if not isinstance(value, str)]
+    if all(isinstance(value, _NUMBER_TYPES) for value in others) and (
+        not texts or text.are_numbers_and_a_word(present)
+    ):
         return NUMBER
-    if all(isinstance(v, datetime.date | np.datetime64) or _is_period(v) for v in present):
+    if all(isinstance(v, datetime.date | np.datetime64) or _is_period(v) for v in others) and (
+        text.are_times(texts) or (others and all(map(text.means_missing, texts)))
+    ):
         return TIME
     return CATEGORY
 
@@ -141,10 +150,18 @@ def first_present(values: NDArray[Any]) -> Any:
     return next((value for value in values if not is_missing(value)), None)
 
 
+def first_value(values: NDArray[Any]) -> Any:
+    """Return the first cell that is neither missing nor a word, with a date parsed, or None."""
+    if values.dtype.kind not in "OU":
+        return first_present(values)
+    cells = (parsed(value) for value in values if not is_missing(value))
+    return next((cell for cell in cells if not isinstance(cell, str)), None)
+
+
 def holds_durations(values: NDArray[Any]) -> bool:
     """Tell whether a column holds durations or times of day, which are read in seconds."""
     kind = values.dtype.kind
-    return kind == "m" or (kind == "O" and isinstance(first_present(values), _DURATION_TYPES))
+    return kind == "m" or (kind == "O" and isinstance(first_value(values), _DURATION_TYPES))
 
 
 def time_zone(table: Any, position: int, values: NDArray[Any]) -> str | None:
@@ -153,7 +170,7 @@ def time_zone(table: Any, position: int, values: NDArray[Any]) -> str | None:
         if not isinstance(table, nw.DataFrame):
             return None
         return getattr(table.get_column(table.columns[position]).dtype, "time_zone", None)
-    zone = getattr(parsed(first_present(values)), "tzinfo", None)
+    zone = getattr(first_value(values), "tzinfo", None)
     return None if zone is None else str(zone)
 
 
@@ -162,6 +179,8 @@ def _is_period(value: Any) -> bool:
 
 
 def _number(value: Any) -> float:
+    if isinstance(value, str):
+        value = text.as_number(value)
     if is_missing(value):
         return np.nan
     if not isinstance(value, _DURATION_TYPES):
@@ -175,35 +194,39 @@ def _number(value: Any) -> float:
 
 def parsed(value: Any) -> Any:
     """Return text as a datetime where Python can read it, since numpy drops its offset."""
-    try:
-        return datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
+    return (text.as_time(value) or value) if isinstance(value, str) else value
 
 
 def instant(value: Any) -> np.datetime64:
-    """Return one time, in UTC if it has a zone."""
-    if is_missing(value):
-        return np.datetime64("NaT", "us")
-    value = value.to_timestamp() if _is_period(value) else parsed(value)
+    """Return one time, in UTC if it has a zone. A word is missing."""
+    return np.datetime64(_microseconds(value), "us")
+
+
+def _microseconds(value: Any) -> int:
+    value = parsed(value)
+    if type(value) is datetime.datetime and value.tzinfo is None:
+        return (value - _EPOCH) // _MICROSECOND  # Several times quicker than numpy's conversion.
+    if isinstance(value, str) or is_missing(value):
+        return _NOT_A_TIME
+    value = value.to_timestamp() if _is_period(value) else value
     if getattr(value, "tzinfo", None):
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    return np.datetime64(value, "us")
+    return int(np.datetime64(value, "us").astype(np.int64))
 
 
 def as_instants(values: NDArray[Any]) -> NDArray[np.datetime64]:
     """Return a column of times in numpy's type, in UTC if they have a zone."""
     if values.dtype.kind == "M":
         return values
-    return np.array([instant(value) for value in values.tolist()], "datetime64[us]")
+    return np.fromiter(map(_microseconds, values.tolist()), np.int64).view("datetime64[us]")
 
 
 def as_numbers(values: NDArray[Any], kind: str, cycles: Sequence[float] = ()) -> list[Floats]:
-    """Return a column as floats, NaN if missing. A time also gives its phase in each cycle."""
+    """Return a column as floats, NaN if missing or a word. A time also gives its phases."""
     if kind == TIME:
         seconds = (as_instants(values) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         return [seconds, *(seconds % cycle for cycle in cycles)]
-    if values.dtype.kind == "O":
+    if values.dtype.kind in "OU":
         return [np.array([_number(value) for value in values], dtype=np.float64)]
     if values.dtype.kind == "M":
         raise TypeError("it now holds dates")
@@ -218,8 +241,8 @@ def _key(value: Any, flags_as_numbers: bool) -> int:
     # One missing value turns integer codes into floats, which must name the same categories.
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    text = _FLAGS.get(str(value), str(value)) if flags_as_numbers else str(value)
-    digest = blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    name = _FLAGS.get(str(value), str(value)) if flags_as_numbers else str(value)
+    digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 

@@ -52,8 +52,8 @@ class Familiar:
                     numbers = columns.as_numbers(values, kind)[0]
                     ends[:, j] = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
                     has_missing[j] = np.isnan(numbers).any()
-                    column["meaning"] = meaning.of_numbers(table, column, values)
-                if kind != columns.NUMBER or column["meaning"]["durations"]:
+                    column["meaning"] = meaning.of_numbers(table, column, values, numbers)
+                if kind != columns.NUMBER or any(column["meaning"].values()):
                     others.append(column)
         positions = np.flatnonzero(ends.any(axis=0))
         return cls(
@@ -88,7 +88,9 @@ class Familiar:
                 (values,) = columns.get_columns(table, [j])
                 try:
                     meaning.check_numbers(table, column, values)
-                    result[:, j] = beyond(columns.as_numbers(values, column["kind"])[0], j)
+                    numbers = columns.as_numbers(values, column["kind"])[0]
+                    meaning.check_words(column, values, numbers)
+                    result[:, j] = beyond(numbers, j)
                 except (TypeError, ValueError) as error:
                     raise meaning.unreadable(table, column, error) from error
         return result

@@ -8,54 +8,58 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs.types import Indices
 from . import columns
 
 #: An IANA name, a fixed offset from UTC in seconds, or None if there is neither.
 Zone: TypeAlias = str | float | None
 
-# Clocks change on a quarter of an hour.
-_QUARTER = 900
-
 
 def zones_of(table: Any, position: int, values: NDArray[Any]) -> list[Zone]:
     """Return the distinct zones of a column of times."""
-    # A datetime dtype has one zone, which any cell shows.
-    typed = values.dtype.kind == "M"
-    rows = np.flatnonzero(~np.isnat(values))[:1] if typed else np.arange(len(values))
-    cells = _cells(table, position, values, rows)
-    # Not every tzinfo can be hashed.
-    zones = {id(zone): zone for zone in (getattr(cell, "tzinfo", None) for cell in cells if cell)}
-    return sorted(set(map(_saved_form, zones.values())), key=str) or [None]
+    if values.dtype.kind != "M":
+        cells = [columns.parsed(cell) for cell in values.tolist() if not columns.is_missing(cell)]
+    elif columns.time_zone(table, position, values):
+        # A datetime dtype has one zone, which any cell shows.
+        cells = _series(table, position).drop_nulls().head(1).to_list()
+    else:
+        cells = []
+    own = [getattr(cell, "tzinfo", None) for cell in cells if not isinstance(cell, str)]
+    distinct = {id(zone): zone for zone in own}  # Not every tzinfo can be hashed.
+    return sorted(set(map(_saved_form, distinct.values())), key=str) or [None]
 
 
 def local_times(
     table: Any, position: int, values: NDArray[Any], zones: list[Zone]
 ) -> NDArray[np.datetime64]:
     """Return times in the one zone that `fit` saw, or else each in its own."""
-    instants, zone = columns.as_instants(values), zones[0] if len(zones) == 1 else None
-    if values.dtype.kind == "M" and columns.time_zone(table, position, values) is None:
-        return instants
-    if values.dtype.kind == "M" and zone is not None:
-        aware = ~np.isnat(instants)
-    else:
-        cells = _cells(table, position, values, np.arange(len(values)))
-        aware = np.array([getattr(cell, "tzinfo", None) is not None for cell in cells])
-    offsets = np.zeros(len(instants))
-    if zone is None:
-        offsets[aware] = [cells[i].utcoffset().total_seconds() for i in np.flatnonzero(aware)]
-    else:
-        offsets[aware] = _offsets(instants[aware], zone) if isinstance(zone, str) else zone
-    return instants + offsets.astype("timedelta64[s]")
+    zone = zones[0] if len(zones) == 1 else None
+    if values.dtype.kind != "M":
+        target = None if zone is None else _tzinfo(zone)
+        clocks = (_clock(columns.parsed(cell), target) for cell in values.tolist())
+        return columns.as_instants(np.fromiter(clocks, object, len(values)))
+    if columns.time_zone(table, position, values) is None:
+        return values
+    if isinstance(zone, float):
+        return values + np.timedelta64(int(zone), "s")
+    times = _series(table, position)
+    times = times if zone is None else times.dt.convert_time_zone(zone)
+    return np.asarray(times.dt.replace_time_zone(None).to_numpy())
 
 
-def _cells(table: Any, position: int, values: NDArray[Any], rows: Indices) -> list[Any]:
-    """Return times as objects, which keep their zones, and None where one is missing."""
-    if values.dtype.kind == "M" and columns.time_zone(table, position, values):
-        cells = table.get_column(table.columns[position])[rows].to_list()
-    else:
-        cells = values[rows].tolist()
-    return [None if columns.is_missing(cell) else columns.parsed(cell) for cell in cells]
+def _series(table: Any, position: int) -> Any:
+    return table.get_column(table.columns[position])
+
+
+def _clock(cell: Any, zone: datetime.tzinfo | None) -> Any:
+    if getattr(cell, "tzinfo", None) is None:
+        return cell
+    return (cell if zone is None else cell.astimezone(zone)).replace(tzinfo=None)
+
+
+def _tzinfo(zone: str | float) -> datetime.tzinfo:
+    if isinstance(zone, str):
+        return ZoneInfo(zone)
+    return datetime.timezone(datetime.timedelta(seconds=zone))
 
 
 def _saved_form(zone: datetime.tzinfo | None) -> Zone:
@@ -69,13 +73,3 @@ def _saved_form(zone: datetime.tzinfo | None) -> Zone:
         return ZoneInfo(name).key
     except (KeyError, ValueError):
         return None
-
-
-def _offsets(instants: NDArray[np.datetime64], name: str) -> NDArray[np.float64]:
-    quarters, rows = np.unique(
-        instants.astype("datetime64[s]").astype(np.int64) // _QUARTER, return_inverse=True
-    )
-    epoch, zone = datetime.datetime.fromtimestamp(0, datetime.UTC), ZoneInfo(name)
-    times = (epoch + datetime.timedelta(seconds=_QUARTER * each) for each in quarters.tolist())
-    offsets = np.array([time.astimezone(zone).utcoffset() for time in times], "timedelta64[s]")
-    return offsets.astype(np.float64)[rows]

@@ -5,12 +5,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betainc
 from scipy.stats import spearmanr
 
 from .._inputs.rows import spread_sample
-from .._inputs.types import Floats
+from .._inputs.types import Floats, Mask
 from .._inputs.warning_classes import ColumnWarning, warn
-from . import columns
+from . import columns, local_time, text
 
 #: An entry of `ColumnBlock.encoded`.
 Column: TypeAlias = dict[str, Any]
@@ -19,6 +20,11 @@ Column: TypeAlias = dict[str, Any]
 _BATCH = 20
 _UNSHIFTED_ZONES = (None, "UTC", "Etc/UTC", "UTC+00:00", "+00:00", "tzutc()")
 _COMPARED_ROWS = 2000
+# A column matters if it surely explains this share of the variance of a response.
+_LEAST_EXPLAINED, _SIGNIFICANCE, _RANGES = 0.01, 0.001, 8
+# Past this share of a column, several words are another way of writing it, and no stray cells.
+_MOST_WORDS = 0.1
+_SPELLINGS = (str.strip, str.lower, str.upper, str.title, str.capitalize)
 
 
 def is_target(values: Floats, y: Floats, prediction: Floats | None) -> bool:
@@ -48,94 +54,137 @@ def warn_of_target(name: Any) -> None:
     )
 
 
-def of_numbers(table: Any, column: Column, values: NDArray[Any]) -> dict[str, Any]:
-    """Return what is needed to read a column of numbers or times the same way later."""
-    if column["kind"] == columns.TIME:
-        return {"zone": columns.time_zone(table, column["position"], values)}
-    return {"durations": columns.holds_durations(values)}
+def matters(values: NDArray[Any], responses: Floats) -> bool:
+    """Tell whether the errors, their size or the predictions plainly vary with a column.
 
-
-def of_categories(values: NDArray[Any], known: NDArray[np.bool_]) -> dict[str, Any]:
-    """Return whether the categories are all words, and how often one is too rare to learn.
-
-    `known` tells, for each cell that is not missing, whether its category was learnt.
+    This is an analysis of variance, over the keys of categories or over ranges of numbers.
     """
-    return {
-        "words": all(isinstance(value, str) and not _is_numeral(value) for value in _set(values)),
-        "rare": float((np.sum(~known) + 1) / (len(known) + 1)),
-    }
-
-
-def _set(values: NDArray[Any]) -> list[Any]:
-    return [value for value in set(values.tolist()) if not columns.is_missing(value)]
-
-
-def _is_numeral(text: str) -> bool:
-    return text in ("True", "False") or text.lstrip("-").replace(".", "").isdigit()
-
-
-def check_numbers(table: Any, column: Column, values: NDArray[Any]) -> None:
-    """Refuse numbers in place of times or durations, whose unit is unknown. Warn of lost zones."""
-    meaning = column["meaning"]
-    if column["kind"] == columns.NUMBER:
-        durations = columns.holds_durations(values)
-        if durations != meaning["durations"] and columns.first_present(values) is not None:
-            raise TypeError("it now holds durations" if durations else "it no longer has a unit")
-        return
-    first = columns.first_present(values)
-    if first is None:
-        return
-    if isinstance(first, Real):
-        raise TypeError("it now holds numbers")
-    zones = meaning["zone"], columns.time_zone(table, column["position"], values)
-    then, now = (f"the time zone {zone}" if zone else "no time zone" for zone in zones)
-    local = column.get("zones", ())
-    if None in zones and not all(zone in _UNSHIFTED_ZONES for zone in zones):
-        _warn(table, column, f"had {then} in fit, and has {now} now")
-    elif len(local) > 1 and not {0, None} & set(local) and zones[1] in _UNSHIFTED_ZONES:
-        _warn(table, column, "had several time zones in fit, so UTC does not tell its local time")
-
-
-def check_missing(table: Any, column: Column, numbers: Floats) -> None:
-    """Warn if a column that never had a missing value is empty in a whole batch."""
-    if len(numbers) >= _BATCH and not column["parts"][0]["gap_flag"] and np.isnan(numbers).all():
-        _warn(table, column, "had no gaps in fit, and is missing from every row now")
-
-
-def check_categories(
-    table: Any, column: Column, values: NDArray[Any], keys: NDArray[np.int64]
-) -> None:
-    """Warn if no row has a known category, and new ones are too rare to explain that."""
-    meaning, levels = column["meaning"], column["parts"][0]["levels"]
-    if keys[0] != columns.MISSING and keys[0] in levels:
-        return
-    present = keys[keys != columns.MISSING]
-    judged = present if len(present) else keys
-    if np.isin(judged, levels).any():
-        return
-    distinct, example = len(np.unique(judged)), columns.first_present(values)
-    words_became_numbers = meaning["words"] and isinstance(example, Real)
-    too_many_new = distinct >= 3 and meaning["rare"] ** distinct < 1e-6
-    whole_batch_new = len(judged) >= _BATCH and meaning["rare"] ** min(distinct, 2) < 0.05
-    if words_became_numbers or too_many_new or whole_batch_new:
-        _warn(
-            table,
-            column,
-            f"has none of the categories that were learnt in fit (it holds {example!r}), so the "
-            "intervals cannot depend on it",
-        )
-
-
-def unreadable(table: Any, column: Column, error: Exception) -> ValueError:
-    """Return the error for a column that can no longer be read as its kind."""
-    name = columns.column_name(table, column["position"])
-    held = "duration" if column.get("meaning", {}).get("durations") else column["kind"]
-    return ValueError(
-        f"Column {name!r} of X held a {held} in fit, and cannot be read as one now ({error}). "
-        "Give it the type it had in fit."
+    rows = spread_sample(len(responses), _COMPARED_ROWS)
+    values, centred = values[rows], responses[rows] - responses[rows].mean(axis=0)
+    if values.dtype.kind == "f":
+        values = np.sort(values).searchsorted(values) * _RANGES // len(rows)
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if not 1 < len(counts) < len(rows):
+        return False
+    between = max(
+        np.sum(np.bincount(codes, each) ** 2 / counts) / (each @ each + 1e-300)
+        for each in centred.T
+    )
+    # By chance alone, the share of the variance that lies between the groups is Beta(a, b).
+    a, b = (len(counts) - 1) / 2, (len(rows) - len(counts)) / 2
+    return bool(
+        between > a / (a + b) + _LEAST_EXPLAINED
+        and betainc(b, a, 1 - min(between, 1)) < _SIGNIFICANCE
     )
 
 
-def _warn(table: Any, column: Column, fault: str) -> None:
+def of_numbers(table: Any, column: Column, values: NDArray[Any], numbers: Floats) -> dict[str, Any]:
+    """Return what is needed to read a column of numbers or times the same way later."""
+    meaning: dict[str, Any] = {}
+    if len(words := _words(values, numbers)):
+        meaning["word"] = int(columns.as_keys(words)[0])
+    if column["kind"] == columns.TIME:
+        return meaning | {"zone": columns.time_zone(table, column["position"], values)}
+    return meaning | {"durations": columns.holds_durations(values)}
+
+
+def of_categories(values: NDArray[Any]) -> dict[str, Any]:
+    """Return whether the categories are all words, or all numbers."""
+    distinct = _distinct(values)
+    return {
+        "words": all(map(_is_word, distinct)),
+        "codes": all(isinstance(value, Real) for value in distinct),
+    }
+
+
+def _distinct(values: NDArray[Any]) -> list[Any]:
+    return [value for value in set(values.tolist()) if not columns.is_missing(value)]
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str) and text.as_number(value) is None
+
+
+def _words(values: NDArray[Any], numbers: Floats) -> NDArray[Any]:
+    """Return the cells that were read as missing, though they do not say that they are."""
+    cells = values[np.isnan(numbers)].tolist() if values.dtype.kind in "OU" else []
+    return np.array([c for c in cells if isinstance(c, str) and not text.means_missing(c)], object)
+
+
+def check_words(column: Column, values: NDArray[Any], numbers: Floats) -> None:
+    """Refuse numbers or times that have become words. Stray words just count as missing."""
+    if values.dtype.kind not in "OU":
+        return
+    words = _words(values, numbers)
+    words = words[columns.as_keys(words) != column.get("meaning", {}).get("word")]
+    several = len(set(words)) > 1 and len(words) > _MOST_WORDS * len(values)
+    if several or len(words) > np.sum(~np.isnan(numbers)):
+        raise TypeError(f"it now holds text such as {words[0]!r}")
+
+
+def check_numbers(table: Any, column: Column, values: NDArray[Any]) -> None:
+    """Refuse numbers in place of times or durations, and times whose local clock is unknown."""
+    if column["kind"] == columns.NUMBER:
+        durations = columns.holds_durations(values)
+        if durations != column["meaning"]["durations"] and columns.first_value(values) is not None:
+            raise TypeError("it now holds durations" if durations else "it no longer has a unit")
+    elif isinstance(first := columns.first_value(values), Real):
+        raise TypeError("it now holds numbers")
+    elif first is not None:
+        _check_zones(table, column, values)
+
+
+def _check_zones(table: Any, column: Column, values: NDArray[Any]) -> None:
+    position, local = column["position"], column.get("zones", [])
+    then, now = column["meaning"]["zone"], columns.time_zone(table, position, values)
+    shifted = any(zone not in _UNSHIFTED_ZONES for zone in (then, now)) or len(local) > 1
+    if then and not now and shifted:
+        raise TypeError(f"it had the time zone {then}, and now has none")
+    if now and not then and shifted and len(local) <= 1:
+        raise TypeError(f"it had no time zone, and now has {now}")
+    only_shifted = len(local) > 1 and not {0, None} & set(local)
+    if only_shifted and local_time.zones_of(table, position, values) == [0]:
+        raise TypeError("it had several time zones, so UTC does not tell its local time")
+
+
+def check_missing(column: Column, missing: Mask) -> None:
+    """Refuse a batch that wholly lacks a column which matters, and which `fit` always had."""
+    if len(missing) >= _BATCH and missing.all() and column.get("meaning", {}).get("needed", True):
+        raise TypeError("it is missing from every row, which fit never saw, and it matters")
+
+
+def check_categories(column: Column, values: NDArray[Any], keys: NDArray[np.int64]) -> None:
+    """Refuse known categories in another form. New ones, even in every row, are in order."""
+    meaning, levels = column["meaning"], column["parts"][0]["levels"]
+    if keys[0] != columns.MISSING and keys[0] in levels:
+        return
+    if columns.MISSING not in levels:
+        check_missing(column, keys == columns.MISSING)
+    distinct = _distinct(values)
+    if not distinct or np.isin(keys[keys != columns.MISSING], levels).any():
+        return
+    example = min(distinct, key=str)
+    texts = [value for value in distinct if isinstance(value, str)]
+    numerals = len(keys) >= _BATCH and not any(map(_is_word, distinct))
+    if meaning["words"] and (not texts or numerals):
+        raise TypeError(f"its words have become values such as {example!r}")
+    words = [value for value in texts if _is_word(value) and not text.means_missing(value)]
+    if meaning.get("codes") and len(words) == len(distinct):
+        raise TypeError(f"its numbers have become words such as {example!r}")
+    if len(keys) > 1 and all(_is_respelt(value, levels) for value in distinct):
+        raise TypeError(f"its case or spacing has changed, as in {example!r}")
+
+
+def _is_respelt(value: Any, levels: NDArray[np.int64]) -> bool:
+    spellings = np.array([spell(str(value).strip()) for spell in _SPELLINGS], object)
+    return bool(np.isin(columns.as_keys(spellings), levels).any())
+
+
+def unreadable(table: Any, column: Column, error: Exception) -> ValueError:
+    """Return the error for a column that can no longer be read as it was."""
     name = columns.column_name(table, column["position"])
-    warn(f"Column {name!r} of X {fault}. Give it the form it had in fit.", ColumnWarning)
+    held = "duration" if column.get("meaning", {}).get("durations") else column["kind"]
+    return ValueError(
+        f"Column {name!r} of X held a {held} in fit, and cannot be read as it was then: {error}. "
+        "Give it the form it had in fit, or fit again on rows like these."
+    )

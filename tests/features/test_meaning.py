@@ -71,20 +71,25 @@ def test_large_ids_do_not_depend_on_a_gap_in_the_batch(served):
 @pytest.mark.parametrize(
     ("fitted", "served", "message"),
     [
-        (TOKYO, HOURS[:1], "had the time zone Asia/Tokyo in fit, and has no time zone"),
-        (HOURS, TOKYO[:1], "had no time zone in fit"),
-        (TOWNS, np.char.upper(TOWNS), "has none of the categories"),
-        (TOWNS, np.char.upper(TOWNS)[:4], "has none of the categories"),
-        (TOWNS, CODES[:1], "has none of the categories"),
-        (TOWNS, [None] * 30, "has none of the categories"),
-        (CODES, [np.nan] * 30, "had no gaps in fit"),
+        (TOKYO, HOURS[:1], "had the time zone Asia/Tokyo, and now has none"),
+        (TOKYO.astype(str), HOURS[:1].astype(str), "and now has none"),
+        (HOURS, TOKYO[:1], "had no time zone"),
+        (HOURS, HOURS.dt.strftime("%d/%m/%Y"), "now holds text"),
+        (TOWNS, np.char.upper(TOWNS), "case or spacing"),
+        (TOWNS, np.char.add(TOWNS, " ")[:4], "case or spacing"),
+        (TOWNS, CODES[:1], "words have become"),
+        (TOWNS, CODES.astype(str), "words have become"),
+        (pd.Categorical(CODES), TOWNS[:1], "numbers have become words"),
+        (CODES, TOWNS[:1], "now holds text"),
+        (x * 1000, [f"{value:,.0f}" for value in x * 1000], "now holds text"),
+        (np.where(x > 0, "high", "low"), [None] * 30, "missing from every row"),
+        (np.exp(x), [np.nan] * 30, "missing from every row"),
+        (np.exp(x), ["n/a"] * 30, "missing from every row"),
     ],
 )
-def test_a_doubtful_column_gets_one_warning_at_the_callers_line(fitted, served, message):
-    model = fit(fitted)
-    with pytest.warns(ColumnWarning, match=f"Column 'driver' of X {message}") as caught:
-        model.predict_interval(table(served))
-    assert [warning.filename for warning in caught] == [__file__]
+def test_a_column_in_another_form_is_refused_by_name(fitted, served, message):
+    with pytest.raises(ValueError, match=f"Column 'driver' of X .*{message}"):
+        fit(fitted).predict_interval(table(served))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +112,12 @@ def test_a_unit_is_never_guessed(fitted, served):
     [
         (TOWNS, ["new"]),
         (TOWNS, ["new", *TOWNS[1:]]),
+        (TOWNS, [f"newcomer{i % 7}" for i in range(N)]),
+        (pd.Categorical(CODES), pd.Categorical(CODES + 10)),
         (CODES, [np.nan]),
+        (CODES, [np.nan] * 30),  # Nothing depends on this column.
+        (TOWNS, [None] * 30),
+        (np.where(CODES, x**2, np.nan), [np.nan] * 30),
         (TOKYO, [None]),
         ([f"user{i % 150 * (i % 3 > 0)}" for i in range(N)], [f"guest{i % 5}" for i in range(N)]),
     ],
@@ -172,5 +182,48 @@ def test_times_with_several_offsets_are_each_their_own_local_time():
     offsets = NEW_YORK.dropna().map(lambda time: datetime.datetime.fromisoformat(time.isoformat()))
     model, clock = fit(offsets.reindex(UTC.index)), NEW_YORK.dt.tz_localize(None)
     assert_array_equal(features(model, NEW_YORK), features(fit(clock), clock))
-    with pytest.warns(ColumnWarning, match="had several time zones"):
+    with pytest.raises(ValueError, match="had several time zones"):
         features(model, UTC)
+
+
+GAPPY = HOURS.mask(np.arange(N) == 0)
+
+
+@pytest.mark.parametrize(
+    ("written", "times"),
+    [
+        (GAPPY.dt.strftime("%Y-%m-%d %H:%M:%S"), GAPPY),
+        (GAPPY.astype(str), GAPPY),  # The gap is now "NaT".
+        (GAPPY.astype("string"), GAPPY),
+        (GAPPY.dt.strftime("%Y-%m-%dT%H:%M").fillna("not yet"), GAPPY),
+        (pl.Series(GAPPY).dt.to_string("iso"), pl.Series(GAPPY)),
+        (pl.Series(GAPPY).dt.date().cast(pl.String), pl.Series(GAPPY).dt.date()),
+        (HOURS.dt.strftime("%Y-%m"), HOURS.dt.to_period("M")),
+        (TOKYO.astype(str), TOKYO),
+        (NEW_YORK.astype(str), NEW_YORK),
+    ],
+)
+def test_iso_text_is_read_as_the_dates_that_it_spells(written, times):
+    model, expected = fit(written), fit(times).predict_interval(table(times))
+    assert_array_equal(model.predict_interval(table(written)), expected)
+    assert_array_equal(model.predict_interval(table(times)), expected)
+    assert_array_equal(features(model, written[:1]), features(model, times)[:1])
+
+
+@pytest.mark.parametrize(
+    "cells", [["20240101", "20240102"], ["2019-20", "2020-21"], ["2024-01-01", "soon"], ["none"]]
+)
+def test_other_text_stays_a_category(cells):
+    assert columns.column_kinds(np.array(cells)[:, None]) == [columns.CATEGORY]
+
+
+@pytest.mark.parametrize("word", ["n/a", "refused"])
+@pytest.mark.parametrize("form", [object, str])
+def test_a_word_among_numbers_is_missing(word, form):
+    clean = pd.Series(x**2).mask(np.arange(N) == 0)
+    dirty = clean.astype(object).mask(clean.isna(), word).astype(form)
+    for fitted in (x**2, clean):
+        model = fit(fitted)
+        assert_array_equal(features(model, dirty), features(model, clean))
+    assert_array_equal(features(fit(dirty), dirty), features(model, clean))
+    assert_array_equal(features(fit(dirty), dirty[:1]), features(model, clean)[:1])

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from toys import FirstColumn, covered, gaussian, messy_table, widths
 
-from skchepan import ChePANRegressor, ColumnWarning
+from skchepan import ChePANRegressor
 
 
 def fit(X, y, estimator=None, **settings):
@@ -55,8 +55,7 @@ def test_a_rows_result_survives_changes_of_dtype_and_batch(messy):
 
 def test_unseen_categories_and_new_gaps_give_sane_widths(messy):
     X, _, model = messy
-    with pytest.warns(ColumnWarning):
-        odd = widths(model, X.assign(city="new", kind="z", day=pd.NaT, flag=None, gappy=np.inf))
+    odd = widths(model, X.assign(city="new", kind="z", day=pd.NaT, flag=None, gappy=np.inf))
     assert (odd > 0.5).all()
     assert (odd < 8).all()
 
