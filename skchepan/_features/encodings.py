@@ -4,10 +4,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+from scipy.stats import CensoredData, ecdf, rankdata
 
 from .._inputs.rows import spread_sample
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats, Indices, Mask
 
 Encoding: TypeAlias = dict[str, Any]
 
@@ -127,6 +127,14 @@ def encode_category(encoding: Encoding, keys: NDArray[np.int64]) -> list[Floats]
     return list(encoding["codes"][_level_of(encoding["levels"], keys)].T)
 
 
-def standard_ranks(values: Floats) -> Floats:
-    """Return each column's ranks with mean 0 and, without ties, variance 1."""
-    return ((rankdata(values, axis=0) - 0.5) / len(values) - 0.5) * np.sqrt(12)
+def standard_ranks(values: Floats, censored: Mask | None = None) -> Floats:
+    """Return each column's ranks with mean 0 and, without ties, variance 1.
+
+    A censored value gets the rank that the Kaplan-Meier curve expects of it (Peto and Peto 1972).
+    """
+    if censored is None:
+        return ((rankdata(values, axis=0) - 0.5) / len(values) - 0.5) * np.sqrt(12)
+    survival = ecdf(CensoredData.right_censored(values, censored)).sf.evaluate
+    reaching, passing = survival(np.nextafter(values, -np.inf)), survival(values)
+    scores = 1 - reaching - np.where(censored, 0, passing)
+    return (scores - scores.mean()) / (scores.std() or 1)

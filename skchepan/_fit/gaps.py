@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from .._crossfit.sample import Sample
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices, Mask
+from .support import exact_rows
 
 #: A side of a gap is rare if it holds at most this share of the rows.
 RARE_SHARE = 0.1
@@ -57,6 +58,8 @@ def find_outliers(sample: Sample, classes: Indices, features: Floats) -> Indices
             leap = np.abs(t[far] - gap.cut).min() * 2
             missed = np.abs(errors[far]).mean() > np.abs(values[far] - np.median(values)).mean() / 2
             suspect = missed and _are_no_outcomes(y, errors, far, leap)
+            # Where a censored target lies as far out, it is a limit that put it there.
+            suspect = suspect and exact_rows(sample)[rows[far]].all()
             if suspect and not _are_predictable(features[rows], far):
                 found |= far
     return rows[found]

@@ -15,11 +15,13 @@ from .._inputs.rows import copy_table
 from .._inputs.settings import Settings
 from .._inputs.types import Floats, Indices, Mask
 from .._inputs.warning_classes import SetupWarning, warn
+from .._model.anchors import Anchor
 from .._model.component import Component
 from .._model.ensemble import Ensemble, RowOffset
 from .._model.support import Support
 from .._network.task import History
 from .anchor_choice import choose_anchor, warn_of_costly_anchor
+from .completion import completed
 from .gaps import find_components, find_outliers
 from .networks import fit_curves, fit_odds
 from .objectives import Objective, Training
@@ -37,7 +39,7 @@ def learn(
     folds = sample.folds
 
     # 1. Point masses, and 2. features, both without any slips and codes.
-    masses = find_masses(sample.y, objective, settings) if objective.has_masses else np.empty(0)
+    masses = find_masses(sample, objective, settings) if objective.has_masses else np.empty(0)
     classes = mass_classes(sample.y, masses)
     encoder, table, features = _encode(sample, settings)
     if settings.drop_outliers and len(outliers := find_outliers(sample, classes, features)):
@@ -46,6 +48,10 @@ def learn(
 
     # 3. Bounds, grid and gaps. The components past a gap are the classes after the masses.
     support = find_support(sample, masses, objective, settings)
+    ranges = np.column_stack(support.ranges(sample.y, sample.censored))
+    # From here on, only the recalibration knows which targets are mere guesses.
+    observed, sample = sample, completed(sample, features, support, rng)
+    classes = mass_classes(sample.y, masses)
     if objective.has_components and (others := classes == 0).any():
         found = find_components(
             sample.y[others],
@@ -69,7 +75,9 @@ def learn(
     in_first = (classes == 0) | classes.all()
     centre = float(np.median(outcomes[in_first]))
     point = sample.point if black_box else np.full(len(outcomes), centre)
-    rows = _Rows(features, outcomes, point, sample.weights, folds)
+    if classes.all():
+        ranges = np.column_stack(support.ranges(outcomes, None))
+    rows = _Rows(features, outcomes, ranges, point, sample.weights, folds)
     training = objective.training(black_box=black_box, masses=bool(classes.any()))
     learnt = [_learn_component(rows.take(in_first), objective, training, support, settings, rng)]
     for label in range(len(masses) + 1, classes.max() + 1):
@@ -96,10 +104,11 @@ def learn(
 
     # 10. The anchor.
     if black_box and objective.chooses_anchor:
-        model.anchor = choose_anchor(out_of_fold)
+        # A black box has most likely learnt the censored values, and no mean can be tested on them.
+        model.anchor = choose_anchor(out_of_fold) if observed.censored is None else Anchor()
     elif black_box:
         warn_of_costly_anchor(out_of_fold)
-    return out_of_fold, [each.history for each in learnt] + histories
+    return replace(out_of_fold, sample=observed), [each.history for each in learnt] + histories
 
 
 @dataclass
@@ -108,6 +117,8 @@ class _Rows:
 
     features: Floats
     y: Floats
+    #: The least and the most that each target may be, (n, 2).
+    ranges: Floats
     point: Floats
     weights: Floats
     folds: Indices
@@ -121,7 +132,8 @@ class _Rows:
         if len(names) == 1:  # So few rows must serve both for training and for validation.
             rows, folds = np.tile(rows, 2), np.repeat([0, 1], len(rows))
         weights = self.weights[rows] / self.weights[rows].mean()
-        return _Rows(self.features[rows], self.y[rows], self.point[rows], weights, folds)
+        y, ranges = self.y[rows], self.ranges[rows]
+        return _Rows(self.features[rows], y, ranges, self.point[rows], weights, folds)
 
 
 @dataclass
@@ -144,7 +156,15 @@ def _learn_component(
 ) -> _Learnt:
     # 5. Scale and offset.
     standardised = standardise(
-        rows.features, rows.y, rows.point, rows.weights, rows.folds, support, training, rng
+        rows.features,
+        rows.y,
+        rows.ranges,
+        rows.point,
+        rows.weights,
+        rows.folds,
+        support,
+        training,
+        rng,
     )
     # 6. Start, 7. train and 8. recalibrate φ.
     slope, point_network, history = fit_curves(
@@ -197,7 +217,9 @@ def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Floats]:
     # The other folds' residuals come from copies that saw this fold's targets, and would give them
     # away. The other folds' targets cannot.
     level = sample.y if sample.cross_fitted else residuals
-    signals = np.column_stack([standard_ranks(level), standard_sizes, standard_ranks(guide)])
+    signals = np.column_stack(
+        [standard_ranks(level, sample.censored), standard_sizes, standard_ranks(guide)]
+    )
     supervision = Supervision(sample.y, signals, sample.weights, sample.folds, settings.neighbours)
     encoder, features = fit_encoder(X, transformer, sample.prediction, supervision)
     return encoder, readable(X), features

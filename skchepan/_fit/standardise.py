@@ -53,6 +53,7 @@ class Standardised:
 def standardise(
     features: Floats,
     y: Floats,
+    ranges: Floats,
     point: Floats,
     weights: Floats,
     folds: Indices,
@@ -83,12 +84,10 @@ def standardise(
     def standard(values: Floats | float) -> Floats:
         return ((values - point) / scale - offsets) * np.exp(-logs)
 
-    low, high = support.bounds
     targets: dict[str, Any] = {
         "y": standard(y + _JITTER * step * rng.uniform(-0.5, 0.5, len(y))),
-        # The range that a target stands for: its cell on a grid, and all that is past a bound.
-        "least": standard(np.where(y <= low, -np.inf, y - step / 2)),
-        "most": standard(np.where(y >= high, np.inf, y + step / 2)),
+        "least": standard(ranges[:, 0]),
+        "most": standard(ranges[:, 1]),
         "anchored": (not black_box) | support.is_inside(point, scale),
         "weight": weights,
     }

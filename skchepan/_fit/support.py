@@ -21,21 +21,32 @@ _LEAST_RATIO_IN_A_ROW = 5
 _CROWDED_END = 0.05
 
 
-def find_masses(y: Floats, objective: Objective, settings: Settings) -> Floats:
-    """Return the values that are far commoner than their rivals."""
+def find_masses(sample: Sample, objective: Objective, settings: Settings) -> Floats:
+    """Return the exact targets that are far commoner than their rivals."""
+    y = sample.y[exact_rows(sample)]
     values, counts = np.unique(y, return_counts=True)
     common = counts >= max(_LEAST_SHARE * len(y), _LEAST_COUNT)
     chosen = np.ones(1, bool) if len(values) == 1 else _inner_masses(counts) & common
-    for from_end in (slice(None), slice(None, None, -1)) if len(values) > 1 else ():
+    ends = (slice(None), True), (slice(None, None, -1), _largest_limit(sample) < values[-1])
+    for from_end, is_an_end in ends if len(values) > 1 else ():
         chosen[from_end] |= _end_masses(counts[from_end], common[from_end], chosen[from_end])
         # Where no grid will give a crowded end its probability, a mass must.
-        if not _discrete(objective, settings) and len(values) > 2:
+        if is_an_end and not _discrete(objective, settings) and len(values) > 2:
             chosen[from_end][0] |= _stops_abruptly(counts[from_end])
     if settings.discrete is False:
         # Only a bound can then carry a mass.
-        ends = values[[0, -1]] if settings.stated_bounds is None else settings.stated_bounds
-        chosen &= np.isin(in_float32(values), in_float32(ends))
+        bounds = values[[0, -1]] if settings.stated_bounds is None else settings.stated_bounds
+        chosen &= np.isin(in_float32(values), in_float32(bounds))
     return values[chosen]
+
+
+def exact_rows(sample: Sample) -> Mask:
+    """Mark the targets that are not censored. Only they show what values a target can take."""
+    return np.ones(len(sample.y), bool) if sample.censored is None else ~sample.censored
+
+
+def _largest_limit(sample: Sample) -> float:
+    return float(sample.y[~exact_rows(sample)].max(initial=-np.inf))
 
 
 def _inner_masses(counts: Indices) -> Mask:
@@ -78,14 +89,15 @@ def find_support(
     sample: Sample, masses: Floats, objective: Objective, settings: Settings
 ) -> Support:
     """Return the masses, with the bounds and the grid that the settings state or ask for."""
-    y = sample.y
+    exact = exact_rows(sample)
+    y, point, weights = sample.y[exact], sample.point[exact], sample.weights[exact]
     if settings.stated_bounds is None:
-        bounds, lifted_past = _inferred_bounds(sample, masses)
+        bounds, lifted_past = _inferred_bounds(y, point, masses, _largest_limit(sample))
     else:
         bounds, lifted_past = settings.stated_bounds, UNBOUNDED
     discrete = _discrete(objective, settings)
     others = ~np.isin(y, masses) | (np.ptp(y) == 0)
-    error = typical_error(y[others], sample.point[others], sample.weights[others])
+    error = typical_error(y[others], point[others], weights[others])
     support = Support(
         bounds=bounds,
         stated_bounds=settings.stated_bounds,
@@ -105,15 +117,22 @@ def _discrete(objective: Objective, settings: Settings) -> bool | str:
     return settings.discrete is True if objective.anchors_a_quantile else settings.discrete
 
 
-def _inferred_bounds(sample: Sample, masses: Floats) -> tuple[Bounds, Bounds]:
+def _inferred_bounds(
+    y: Floats, point: Floats, masses: Floats, largest_limit: float
+) -> tuple[Bounds, Bounds]:
     """Return the bounds that the targets suggest, and the predictions past which each is lifted."""
-    y, point = sample.y, sample.point
     large_error = float(np.quantile(np.abs(y - point), 0.99))
     low, lifted_below = _lower_bound(y, point, masses, large_error)
     # The upper bound is the lower bound of the mirror image. Zeros alone suggest only a floor.
     mirrored = _lower_bound(-y, -point, -masses, large_error) if y.any() else (-np.inf, -np.inf)
     high, lifted_above = (0.0 - end for end in mirrored)
-    if np.isinf(high) and (whole := _crowded_whole(y)):
+    if largest_limit >= y.max():  # It is the watching that stopped there, and not the targets.
+        high, lifted_above = np.inf, np.inf
+    elif (
+        np.isinf(high)
+        and largest_limit < (1 - _CROWDED_END) * y.max()
+        and (whole := _crowded_whole(y))
+    ):
         high, lifted_above = whole, max(float(point.max()) + large_error, whole)
     return (low, high), (lifted_below, lifted_above)
 

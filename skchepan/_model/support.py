@@ -54,6 +54,19 @@ class Support:
         values = np.append(self.masses, self.bounds)
         return np.unique(values[np.isfinite(values)])
 
+    def ranges(self, y: Floats, censored: Mask | None) -> tuple[Floats, Floats]:
+        """Return the ends of the range that each target stands for.
+
+        That is its cell on a grid, all that is past a bound, and all that is past a censored one.
+        """
+        (low, high), half = self.bounds, self.grid.step / 2 if self.grid else 0.0
+        endless = y >= high
+        if censored is not None:
+            endless |= censored
+            if self.grid:  # At least 3.2 means at least 4.
+                y = np.where(censored, self.grid.values(np.ceil(self.grid.positions(y))), y)
+        return np.where(y <= low, -np.inf, y - half), np.where(endless, np.inf, y + half)
+
     def is_inside(self, point: Floats, scale: float) -> Mask:
         """Tell which predictions are neither on nor past a bound, and so can be anchored."""
         low, high = self.bounds

@@ -1,0 +1,171 @@
+"""A first guess at censored targets, for the stages that need exact ones.
+
+It is drawn from a proportional odds model with a spline baseline (Royston and Parmar 2002):
+
+    logit P(y ≤ t | x) = h(t) − b · x
+
+h is a rising linear spline, so the model suits errors that add as well as errors that multiply. A
+point mass is a step in h. Past the targets h goes straight on, which gives an exponential tail.
+The log likelihood is concave. The ridge penalties on b maximise the evidence (MacKay 1992).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from .._crossfit.sample import Sample
+from .._inputs.rows import spread_sample
+from .._inputs.types import Floats, Indices
+from .._model.support import Support
+
+_MAX_ROWS = 10_000
+_MOST_SEGMENTS, _ROWS_PER_SEGMENT = 10, 30
+# An exact target stands for a range this wide, as a share of the first segment.
+_HAIR = 1e-4
+_NEWTON_STEPS, _TOLERANCE = 40, 0.01
+# The priors on h, which only keep it rising and finite where no target does.
+_BARRIER, _WEAK_PRECISION = 0.5, 1e-4
+
+
+def completed(
+    sample: Sample, features: Floats, support: Support, rng: np.random.Generator
+) -> Sample:
+    """Return the sample with each censored target drawn from above its limit."""
+    y, censored = sample.y, sample.censored
+    if censored is None:
+        return sample
+    spline = _Spline(y[~censored], support)
+    least, most = support.ranges(y, censored)
+    least, most = least - spline.hair, most + spline.hair
+    # The prediction has the target's own spline, so that h(y) − h(β) is within reach.
+    guide = spline.ramps(sample.point.clip(y.min(), y.max()))
+
+    rows = spread_sample(len(y), _MAX_ROWS)
+    columns = np.hstack([guide, features, np.ones((len(y), 1))], dtype=np.float32)
+    columns[:, :-1] -= columns[:, :-1].mean(axis=0)
+    groups = np.repeat([0, 1], [guide.shape[1], features.shape[1]])
+    likelihood = _Likelihood(spline, least[rows], most[rows], columns[rows], sample.weights[rows])
+    rises, slopes = likelihood.maximise(groups)
+
+    shifts, limits = (columns @ slopes)[censored], least[censored]
+    start = np.where(np.isfinite(limits), spline.table(limits) @ rises - shifts, -np.inf)
+    # The chance of lasting longer still is uniform, between 0 and that of passing the limit.
+    log_beyond = log_expit(-start) + np.log(_stratified(len(start), rng))
+    draws = spline.inverse(rises, shifts + np.log(-np.expm1(log_beyond)) - log_beyond)
+    for mass in support.masses:
+        draws[np.abs(draws - mass) <= spline.hair] = mass
+    draws = support.grid.nearest(draws) if support.grid else draws
+    filled = y.copy()
+    filled[censored] = np.maximum(draws, y[censored]).clip(*support.bounds)
+    return replace(sample, y=filled, censored=None)
+
+
+def _stratified(count: int, rng: np.random.Generator) -> Floats:
+    return (rng.permutation(count) + 0.5) / count
+
+
+class _Spline:
+    """The functions that h is a positive sum of: a ramp for each segment, and a step for a mass."""
+
+    def __init__(self, exact: Floats, support: Support) -> None:
+        others = exact[~np.isin(exact, support.masses)]
+        others = others if len(np.unique(others)) > 1 else exact
+        segments = int(np.clip(len(others) // _ROWS_PER_SEGMENT, 1, _MOST_SEGMENTS))
+        levels = np.linspace(0, 1, segments + 1)
+        self._knots = np.unique(np.quantile(others, levels, method="nearest"))
+        self.hair = _HAIR * float(np.diff(self._knots).min())
+        low, high = support.bounds
+        self._masses = support.masses[(low < support.masses) & (support.masses < high)]
+        self.size = len(self._knots) - 1 + len(self._masses)
+
+    def ramps(self, values: Floats) -> Floats:
+        """Return how far along each segment the values are. The outer segments have no end."""
+        along = (values[:, None] - self._knots[:-1]) / np.diff(self._knots)
+        along[:, 1:] = along[:, 1:].clip(min=0)
+        along[:, :-1] = along[:, :-1].clip(max=1)
+        return along
+
+    def table(self, values: Floats) -> Floats:
+        """Return all the functions. Infinite values get zeros."""
+        values = np.where(np.isfinite(values), values, self._knots[0])
+        steps = (values[:, None] - self._masses + self.hair) / (2 * self.hair)
+        return np.hstack([self.ramps(values), steps.clip(0, 1)])
+
+    def inverse(self, rises: Floats, heights: Floats) -> Floats:
+        """Return where h reaches some heights."""
+        corners = np.concatenate([self._knots, self._masses - self.hair, self._masses + self.hair])
+        far = 1e4 * np.ptp(corners)
+        corners = np.unique(np.append(corners, [corners.min() - far, corners.max() + far]))
+        return np.interp(heights, self.table(corners) @ rises, corners)
+
+
+class _Likelihood:
+    """Σ w log(σ(upper) − σ(lower)), where these are the logits at the ends of a target's range."""
+
+    def __init__(
+        self, spline: _Spline, least: Floats, most: Floats, columns: Floats, weights: Floats
+    ) -> None:
+        self._size = spline.size
+        self._lower = np.hstack([spline.table(least), -columns])
+        self._upper = np.hstack([spline.table(most), -columns])
+        weights = weights * weights.sum() / (weights @ weights)
+        self._lower_weights, self._upper_weights = (weights * np.isfinite(x) for x in (least, most))
+        closed = np.isfinite(least) & np.isfinite(most)
+        self._widths = (self._upper - self._lower)[closed, : self._size]
+        self._width_weights = weights[closed]
+
+    def maximise(self, groups: Indices) -> tuple[Floats, Floats]:
+        """Return the rises of h, and b. Each group of columns has a penalty. The last has none."""
+        size, penalised = self._size, slice(self._size, -1)
+        values = np.zeros(self._lower.shape[1])
+        values[:size], values[-1] = 4 / size, 2
+        precisions = np.full(len(values), _WEAK_PRECISION)
+        precisions[penalised] = 1
+        for _ in range(_NEWTON_STEPS):
+            score, information = self._derivatives(values)
+            covariance = np.linalg.inv(information + np.diag(precisions))
+            score -= precisions * values
+            step, before = covariance @ score, self._value(values, precisions)
+            gain = score @ step
+            while not self._value(values + step, precisions) >= before - 1e-6:
+                step /= 2
+            values += step
+            # How many coefficients the data have determined, over how large they are.
+            determined = np.bincount(groups, (1 - precisions * np.diag(covariance))[penalised])
+            sizes = np.bincount(groups, values[penalised] ** 2)
+            precisions[penalised] = ((determined + 0.1) / (sizes + 1e-3))[groups]
+            if gain < _TOLERANCE:
+                break
+        return values[:size], values[size:]
+
+    def _value(self, values: Floats, precisions: Floats) -> float:
+        rises = values[: self._size]
+        if rises.min() <= 0:
+            return -np.inf
+        # σ(u) − σ(l) = σ(u) σ(−l) (1 − exp(l − u))
+        return float(
+            self._upper_weights @ log_expit(self._upper @ values)
+            + self._lower_weights @ log_expit(-self._lower @ values)
+            + self._width_weights @ np.log(-np.expm1(-self._widths @ rises))
+            + _BARRIER * np.log(rises).sum()
+            - precisions @ values**2 / 2
+        )
+
+    def _derivatives(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return the score and the information, without the ridge penalty."""
+        score, information = np.zeros(len(values)), np.zeros((len(values), len(values)))
+        for design, weights in (
+            (self._upper, self._upper_weights),
+            (-self._lower, self._lower_weights),
+        ):
+            misses = expit(-design @ values)
+            score += (weights * misses) @ design
+            information += design.T * (weights * misses * (1 - misses)) @ design
+        own, rises = slice(self._size), values[: self._size]
+        odds = 1 / np.expm1((self._widths @ rises).clip(max=50))
+        score[own] += (self._width_weights * odds) @ self._widths + _BARRIER / rises
+        curvatures = self._width_weights * odds * (1 + odds)
+        information[own, own] += self._widths.T * curvatures @ self._widths
+        information[own, own] += np.diag(_BARRIER / rises**2)
+        return score, information
