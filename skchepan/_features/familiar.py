@@ -60,6 +60,10 @@ class Familiar:
             positions, ends[:, positions], np.flatnonzero(has_missing), others, column_labels(X)
         )
 
+    def categories(self) -> list[int]:
+        """Return the positions of the columns that held categories."""
+        return [column["position"] for column in self.others if column["kind"] == columns.CATEGORY]
+
     def outside(self, X: Table) -> Any:
         """Return true for each cell that holds something new. It is sparse if X is."""
         if (positions := find_columns(X, self.labels)) is not None:

@@ -49,7 +49,7 @@ def is_per_row(value: Any, n_rows: int) -> bool:
 
 def _index(X: Table, rows: Indices) -> Table:
     """Return rows of a table that `indexable` has passed, in its own type or as a list."""
-    if hasattr(X, "iloc"):
+    if index_of(X) is not None:
         return X.take(rows)
     if (frame := nw.from_native(X, allow_series=True, pass_through=True)) is not X:
         return frame[rows].to_native()
@@ -65,7 +65,7 @@ def take_rows(X: Table, rows: Indices) -> Table:
 
 def copy_table(X: Table) -> Table:
     """Return a table of the same type that its reader is free to overwrite."""
-    if hasattr(X, "iloc") and X.ndim == 2 and {str(dtype) for dtype in X.dtypes} in _ONE_FLOAT:
+    if is_pandas_frame(X) and {str(dtype) for dtype in X.dtypes} in _ONE_FLOAT:
         # pandas' own copy changes the memory order, and with it how a linear model rounds.
         values = X.to_numpy().copy(order="K")
         return type(X)(values, index=X.index, columns=X.columns, copy=False).__finalize__(X)
@@ -109,3 +109,8 @@ def spread_sample(count: int, limit: int) -> Indices:
 def index_of(X: Table) -> Any:
     """Return the index of a pandas object, or None."""
     return X.index if hasattr(X, "iloc") else None
+
+
+def is_pandas_frame(X: Table) -> bool:
+    """Tell whether X is a frame of pandas, or of a library that imitates it."""
+    return index_of(X) is not None and X.ndim == 2

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from .rows import count_rows
+from .rows import count_rows, index_of, is_pandas_frame
 from .types import Floats, Table
 
 INTERVAL_LABELS = ("lower", "upper")
@@ -16,11 +16,8 @@ INTERVAL_LABELS = ("lower", "upper")
 
 def _with_text_labels(X: Table) -> Table:
     """scikit-learn refuses labels that mix text and numbers, which some black boxes accept."""
-    if (
-        hasattr(X, "iloc")
-        and len({isinstance(label, str) for label in getattr(X, "columns", ())}) > 1
-    ):
-        return X.iloc[:1].rename(columns=str)
+    if is_pandas_frame(X) and len({isinstance(label, str) for label in X.columns}) > 1:
+        return X.head(1).rename(columns=str)
     return X
 
 
@@ -41,8 +38,8 @@ def column_labels(X: Table) -> list[str] | None:
     """Return the labels of a frame's columns as text, or None for any other table."""
     if isinstance(X, np.ndarray):
         return None
-    if hasattr(X, "iloc"):
-        return list(map(str, X.columns.tolist())) if X.ndim == 2 else None
+    if is_pandas_frame(X):
+        return list(map(str, X.columns.tolist()))
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     return frame.columns if isinstance(frame, nw.DataFrame) else None
 
@@ -62,7 +59,7 @@ def arranged(X: Table, labels: list[str] | None) -> Table:
     """Return a frame with just these columns, in this order. Any other X is returned itself."""
     if (positions := find_columns(X, labels)) is None:
         return X
-    if hasattr(X, "iloc"):
+    if is_pandas_frame(X):
         return X.take(positions, axis=1)
     return nw.from_native(X)[:, positions].to_native()
 
@@ -72,7 +69,7 @@ def _plainly_matches(estimator: Any, X: Table) -> bool:
     names = getattr(estimator, "feature_names_in_", None)
     if isinstance(X, np.ndarray):
         return names is None and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
-    return names is not None and hasattr(X, "iloc") and X.columns.tolist() == names.tolist()
+    return names is not None and is_pandas_frame(X) and X.columns.tolist() == names.tolist()
 
 
 def check_columns(estimator: Any, X: Table) -> Table:
@@ -110,5 +107,4 @@ def labelled(values: Floats, columns: Sequence[Any] | Floats, X: Table) -> Any:
     """Return a pandas frame, with the index of X if X has one."""
     import pandas as pd
 
-    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    return pd.DataFrame(values, index=index, columns=list(columns))
+    return pd.DataFrame(values, index=index_of(X), columns=list(columns))

@@ -9,10 +9,10 @@ from scipy.stats import binom
 
 from .._inputs.checks import check_levels, check_target
 from .._inputs.types import Floats, Table
-from .._unwrapping import unwrap_one
 from .._wrappers import predict_distribution
 from ..metrics import calibration_curve
-from ._display import Display
+from ._censoring import censored_rows, completed
+from ._display import Display, draw_legend, named
 
 _BAND_LABEL = "95% sampling band"
 
@@ -55,7 +55,7 @@ class CalibrationDisplay(Display):
     at_most: Floats
     n_samples: int
     name: str
-    observed: Floats | None = None
+    observed: Floats
     _masses: bool = field(default=False, repr=False)
 
     @classmethod
@@ -68,6 +68,7 @@ class CalibrationDisplay(Display):
         taus: ArrayLike | None = None,
         name: str | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw a fitted model's curve.
@@ -86,6 +87,9 @@ class CalibrationDisplay(Display):
             The name in the legend. The default is the estimator's class name.
         y_pred : array-like of shape (n,), default=None
             The black box's predictions, as in :func:`skchepan.predict_interval`.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a row counts as a draw from its own distribution, from ``y`` upwards.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -95,9 +99,10 @@ class CalibrationDisplay(Display):
             The drawn display.
         """
         levels = np.sort(check_levels(np.arange(1, 100) / 100 if taus is None else taus))
-        unwrap_one(estimator, X)
+        mask = censored_rows(estimator, X, y, censored)
         rows = predict_distribution(estimator, X, y_pred=y_pred)
-        target, quantiles = check_target(y, len(rows)), rows.quantile(levels)
+        target = completed(check_target(y, len(rows)), mask, rows, seed=0)
+        quantiles = rows.quantile(levels)
         below, at_most = _shares(target, quantiles, levels)
         tied, level = np.nonzero(quantiles == target[:, None])
         cdf, mass = rows.cdf(target)[tied], rows.pmf(target)[tied]
@@ -149,8 +154,7 @@ class CalibrationDisplay(Display):
             low, high = np.array(binom.interval(0.95, self.n_samples, grid)) / self.n_samples
             ax.fill_between(grid, low, high, color="0.85", lw=0, label=_BAND_LABEL)
             ax.plot([0, 1], [0, 1], color="0.4", lw=0.8)
-        shares = self.below if self.observed is None else self.observed
-        (line,) = ax.plot(self.taus, shares, label=self.name)
+        line = named(ax.plot(self.taus, self.observed)[0], self.name)
         if not self._masses:
             ax.fill_between(
                 self.taus, self.below, self.at_most, color=line.get_color(), alpha=0.15, lw=0
@@ -158,4 +162,4 @@ class CalibrationDisplay(Display):
         ax.set(
             xlabel="Level τ", ylabel="Share of targets below the quantile", xlim=(0, 1), ylim=(0, 1)
         )
-        ax.legend(loc="upper left", fontsize="small")
+        draw_legend(ax, loc="upper left")

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._distribution import QuantileDistribution
-from .._inputs.checks import check_target
-from .._inputs.types import Floats, Table
-from .._unwrapping import unwrap_one
+from .._inputs.checks import check_censored, check_target
+from .._inputs.types import Floats, Mask, Table
 from .._wrappers import predict_distribution
-from ._display import Display
+from ._censoring import censored_rows
+from ._display import Display, draw_legend, named
 
 _MAX_ROWS = 10
 _LEAST_NAMED_MASS = 0.005
@@ -43,12 +43,15 @@ class DensityDisplay(Display):
         The rows' entries in the legend.
     y : ndarray of shape (n,) or None
         The observed targets.
+    censored : ndarray of shape (n,) or None
+        Which of them are only lower limits.
     """
 
     grid: Floats
     density: Floats
     names: list[str]
     y: Floats | None
+    censored: Mask | None
 
     @classmethod
     def from_estimator(
@@ -59,6 +62,7 @@ class DensityDisplay(Display):
         *,
         names: Sequence[str] | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw a fitted model's densities.
@@ -75,6 +79,9 @@ class DensityDisplay(Display):
             The rows' names. By default they are numbered.
         y_pred : array-like of shape (n,), default=None
             The black box's predictions, as in :func:`skchepan.predict_interval`.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Its line then has an arrowhead that points to the right.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -83,9 +90,9 @@ class DensityDisplay(Display):
         DensityDisplay
             The drawn display.
         """
-        unwrap_one(estimator, X)
+        mask = censored_rows(estimator, X, y, censored)
         distribution = predict_distribution(estimator, X, y_pred=y_pred)
-        return cls.from_predictions(distribution, y, names=names, ax=ax)
+        return cls.from_predictions(distribution, y, names=names, censored=mask, ax=ax)
 
     @classmethod
     def from_predictions(
@@ -94,6 +101,7 @@ class DensityDisplay(Display):
         y: ArrayLike | None = None,
         *,
         names: Sequence[str] | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw given distributions.
@@ -106,6 +114,9 @@ class DensityDisplay(Display):
             Targets to mark with dotted lines.
         names : sequence of str, default=None
             The rows' names. By default they are numbered.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Its line then has an arrowhead that points to the right.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -129,13 +140,17 @@ class DensityDisplay(Display):
             first, last = first - cells.step / 2, last + cells.step / 2
         grid = np.linspace(first, last, 502, axis=1)[:, 1:-1]
         density = np.where((first < last)[:, None], distribution.pdf(grid), 0)
-        return cls(grid, density, labels, None if y is None else check_target(y, count)).plot(ax)
+        target = None if y is None else check_target(y, count)
+        mask = None if y is None else check_censored(censored, y)
+        return cls(grid, density, labels, target, mask).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         for row, name in enumerate(self.names):
-            (line,) = ax.plot(self.grid[row], self.density[row], label=name)
+            line = named(ax.plot(self.grid[row], self.density[row])[0], name)
             ax.fill_between(self.grid[row], self.density[row], color=line.get_color(), alpha=0.12)
             if self.y is not None:
-                ax.axvline(self.y[row], color=line.get_color(), linestyle=":")
+                mark = ax.axvline(self.y[row], color=line.get_color(), linestyle=":")
+                if self.censored is not None and self.censored[row]:
+                    mark.set(marker=">", markevery=[1], clip_on=False)
         ax.set(xlabel="Target", ylabel="Density", ylim=(0, None))
-        ax.legend(fontsize="small")
+        draw_legend(ax)

@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._features.columns import get_columns, readable
+from .._features.columns import readable
+from .._features.labels import missing_labels
 from .._inputs.checks import (
+    check_censored,
     check_coverage,
     check_index,
     check_levels,
@@ -16,11 +18,11 @@ from .._inputs.checks import (
     check_target,
 )
 from .._inputs.rows import count_rows, index_of
-from .._inputs.types import Floats, Table
-from .._inputs.warning_classes import warn
-from .._unwrapping import unwrap_one
-from .._wrappers import predict_interval, predict_quantiles
-from ._display import Display
+from .._inputs.types import Floats, Mask, Table
+from .._wrappers import predict_interval
+from ._axis import column_values, horizontal_values
+from ._censoring import censored_rows
+from ._display import Display, draw_legend
 
 # Lines that go up and down more than this many times the chart's height hide the bands.
 _MOST_ZIGZAG = 4.0
@@ -35,14 +37,14 @@ def _feature(X: Table, feature: Any) -> tuple[Any, str]:
             raise ValueError("feature must hold one value for each row of X.")
         check_index(feature, "feature", index_of(X))
         name = getattr(feature, "name", None)
-        return np.asarray(feature), "Feature" if name in (None, "") else str(name)
-    table = readable(np.array(X) if isinstance(X, list | tuple) else X)
+        return feature, "Feature" if name in (None, "") else str(name)
+    table = readable(X)
     names = list(getattr(table, "columns", ()))
     if isinstance(feature, str):
         if feature not in names:
             raise ValueError(f"feature={feature!r} is not the name of a column of X.")
         feature = names.index(feature)
-    return get_columns(table, [feature])[0], str(names[feature]) if names else f"Feature {feature}"
+    return column_values(table, feature), str(names[feature]) if names else f"Feature {feature}"
 
 
 @dataclass(eq=False)
@@ -65,6 +67,8 @@ class FanChartDisplay(Display):
         The targets and the point predictions.
     xlabel : str
         The name of the horizontal axis.
+    censored : ndarray of shape (n,) or None
+        Which targets are only lower limits.
     """
 
     x: Any
@@ -73,6 +77,7 @@ class FanChartDisplay(Display):
     y: Floats | None
     prediction: Floats | None
     xlabel: str
+    censored: Mask | None
 
     @classmethod
     def from_estimator(
@@ -85,6 +90,7 @@ class FanChartDisplay(Display):
         coverages: ArrayLike = (0.5, 0.8, 0.95),
         strata: ArrayLike | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw the central intervals that a fitted model serves, after any ``conformalize``.
@@ -107,6 +113,9 @@ class FanChartDisplay(Display):
             Each row's stratum, as in :func:`skchepan.predict_interval`.
         y_pred : array-like of shape (n,), default=None
             The black box's predictions, as in :func:`skchepan.predict_interval`.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a target is drawn as a triangle that points up.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -115,25 +124,18 @@ class FanChartDisplay(Display):
         FanChartDisplay
             The drawn display.
         """
-        unwrap_one(estimator, X)
+        mask = censored_rows(estimator, X, y, censored)
         shares = np.array([check_coverage(share) for share in np.atleast_1d(coverages)])
         taus = np.concatenate([1 - shares, 1 + shares]) / 2
-        try:
-            ends = [predict_interval(estimator, X, c, strata=strata, y_pred=y_pred) for c in shares]
-            quantiles = np.transpose(ends, (1, 2, 0)).reshape(-1, len(taus))
-        except ValueError as error:
-            if strata is not None:
-                raise
-            # Quantiles need no strata, and any other error is raised again here.
-            quantiles = predict_quantiles(estimator, X, taus, y_pred=y_pred)
-            warn(f"The bands are drawn without conformalize. {error}", UserWarning)
+        ends = [predict_interval(estimator, X, c, strata=strata, y_pred=y_pred) for c in shares]
+        quantiles = np.transpose(ends, (1, 2, 0)).reshape(-1, len(taus))
         prediction = np.ravel(estimator.predict(X) if y_pred is None else y_pred)
         if feature is None and getattr(X, "shape", ())[1:] != (1,):
             x, xlabel = prediction, "Prediction"
         else:
             x, xlabel = _feature(X, 0 if feature is None else feature)
         return cls.from_predictions(
-            x, quantiles, taus, y=y, prediction=prediction, xlabel=xlabel, ax=ax
+            x, quantiles, taus, y=y, prediction=prediction, xlabel=xlabel, censored=mask, ax=ax
         )
 
     @classmethod
@@ -146,6 +148,7 @@ class FanChartDisplay(Display):
         y: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
         xlabel: str = "x",
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw given quantiles.
@@ -153,7 +156,8 @@ class FanChartDisplay(Display):
         Parameters
         ----------
         x : array-like of shape (n,)
-            Each row's horizontal position: numbers or dates.
+            Each row's horizontal position: numbers, times, periods or text. A row with none is
+            left out.
         quantiles : array-like of shape (n, k)
             Predicted quantiles.
         taus : array-like of shape (k,)
@@ -164,6 +168,9 @@ class FanChartDisplay(Display):
             Point predictions to show as a line.
         xlabel : str, default="x"
             The name of the horizontal axis.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a target is drawn as a triangle that points up.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -172,17 +179,23 @@ class FanChartDisplay(Display):
         FanChartDisplay
             The drawn display.
         """
-        positions, levels = np.ravel(x), check_levels(taus)
+        positions = horizontal_values(x if np.ndim(x) == 1 else np.ravel(x))
+        levels = check_levels(taus)
         order, count = np.argsort(levels), len(positions)
         table = check_quantiles(quantiles, count, len(levels))[:, order]
         dots, line = (None if v is None else check_target(v, count) for v in (y, prediction))
-        return cls(positions, table, levels[order], dots, line, xlabel).plot(ax)
+        if missing_labels(positions).all():
+            raise ValueError(f"{xlabel!r} is missing from every row. Draw along another column.")
+        mask = None if y is None else check_censored(censored, y)
+        return cls(positions, table, levels[order], dots, line, xlabel, mask).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         # Dates and categories become the numbers at which matplotlib draws them.
-        ax.xaxis.update_units(self.x)
-        positions: Floats = np.ma.filled(np.ma.asarray(ax.convert_xunits(self.x), float), np.nan)
-        order = np.argsort(positions, kind="stable")[: np.isfinite(positions).sum()]
+        present, positions = ~missing_labels(self.x), np.full(len(self.x), np.nan)
+        ax.xaxis.update_units(self.x[present])
+        positions[present] = ax.convert_xunits(self.x[present])
+        order = np.argsort(positions, kind="stable")
+        order = order[np.isfinite(positions[order])]
         point = np.full(len(positions), np.nan) if self.prediction is None else self.prediction
         x, table = positions[order], np.column_stack([self.quantiles, point])[order]
 
@@ -198,11 +211,18 @@ class FanChartDisplay(Display):
         if self.y is not None:
             size = float(np.clip(3000 / len(x), 2, 12))
             dots = {"s": size, "color": "0.1", "alpha": 0.6 if len(x) < 1500 else 0.25, "lw": 0}
-            ax.scatter(x, self.y[order], label="Observed", zorder=2, **dots)
-        ax.set(xlabel=self.xlabel, ylabel="Target")
+            y, cut = self.y[order], np.zeros(len(x), bool)
+            if self.censored is not None:
+                cut = self.censored[order]
+                arrows = dots | {"s": 2 * size, "color": "firebrick", "marker": "^"}
+                ax.scatter(x[cut], y[cut], label="At least", zorder=2, **arrows)
+            ax.scatter(x[~cut], y[~cut], label="Observed", zorder=2, **dots)
+        ax.set_xlabel(self.xlabel, parse_math=False)
+        ax.set_ylabel("Target")
         handles = sorted(ax.get_legend_handles_labels()[0], key=lambda each: each.get_zorder())
-        small = {"fontsize": "small", "title_fontsize": "small"}
-        ax.legend(handles=handles, loc="upper left", ncols=2, title=note, **small)
+        draw_legend(
+            ax, handles=handles, loc="upper left", ncols=2, title=note, title_fontsize="small"
+        )
 
     def _bands(self, table: Floats) -> Iterator[tuple[Floats, Floats, dict[str, Any]]]:
         """Yield the ends and the style of each band, from the widest inwards."""

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.stats import binom
 
 from .._distribution import QuantileDistribution
-from .._inputs.checks import check_count, check_target
+from .._inputs.checks import check_censored, check_count, check_target
 from .._inputs.types import Floats, Table
-from .._unwrapping import unwrap_one
 from .._wrappers import predict_distribution
-from ._display import Display
+from ._censoring import censored_rows, completed
+from ._display import Display, draw_legend
 
 
 def randomised_pit(cdf: Floats, pmf: Floats, random_state: int | None) -> Floats:
@@ -48,6 +48,7 @@ class PITDisplay(Display):
         bins: int = 20,
         random_state: int | None = 0,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw a fitted model's histogram.
@@ -63,9 +64,12 @@ class PITDisplay(Display):
         bins : int, default=20
             The number of bars.
         random_state : int or None, default=0
-            Seeds the draws at point masses.
+            Seeds the draws at point masses and for censored rows.
         y_pred : array-like of shape (n,), default=None
             The black box's predictions, as in :func:`skchepan.predict_interval`.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a row counts as a draw from its own distribution, from ``y`` upwards.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -74,9 +78,11 @@ class PITDisplay(Display):
         PITDisplay
             The drawn display.
         """
-        unwrap_one(estimator, X)
+        mask = censored_rows(estimator, X, y, censored)
         distribution = predict_distribution(estimator, X, y_pred=y_pred)
-        return cls.from_predictions(y, distribution, bins=bins, random_state=random_state, ax=ax)
+        return cls.from_predictions(
+            y, distribution, bins=bins, random_state=random_state, censored=mask, ax=ax
+        )
 
     @classmethod
     def from_predictions(
@@ -86,6 +92,7 @@ class PITDisplay(Display):
         *,
         bins: int = 20,
         random_state: int | None = 0,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw the histogram of given distributions.
@@ -99,7 +106,10 @@ class PITDisplay(Display):
         bins : int, default=20
             The number of bars.
         random_state : int or None, default=0
-            Seeds the draws at point masses.
+            Seeds the draws at point masses and for censored rows.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a row counts as a draw from its own distribution, from ``y`` upwards.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -109,6 +119,7 @@ class PITDisplay(Display):
             The drawn display.
         """
         target = check_target(y, len(distribution))
+        target = completed(target, check_censored(censored, y), distribution, random_state)
         pit = randomised_pit(distribution.cdf(target), distribution.pmf(target), random_state)
         return cls(pit, check_count(bins, "bins")).plot(ax)
 
@@ -119,4 +130,4 @@ class PITDisplay(Display):
         ax.axhspan(*band, color="0.5", alpha=0.25, lw=0, label="95% sampling band")
         ax.axhline(1, color="0.3", lw=0.8)
         ax.set(xlabel="Predicted cdf at the target", ylabel="Density", xlim=(0, 1))
-        ax.legend(loc="lower center", fontsize="small")
+        draw_legend(ax, loc="lower center")

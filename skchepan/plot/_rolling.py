@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
+from .._features.labels import missing_labels
 from .._inputs.checks import check_count, check_coverage, check_intervals, check_target
 from .._inputs.types import Floats, Table
-from .._unwrapping import unwrap_one
-from .._wrappers import predict_interval
-from ._display import Display
+from .._wrappers import predict_distribution, predict_interval
+from ._axis import horizontal_values
+from ._censoring import censored_rows, completed
+from ._display import Display, draw_legend, named
 
 _BAND_LABEL = "95% sampling band"
 
@@ -58,6 +60,7 @@ class RollingCoverageDisplay(Display):
         name: str | None = None,
         strata: ArrayLike | None = None,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw the coverage of a fitted model as it stands. The model is not updated.
@@ -82,6 +85,9 @@ class RollingCoverageDisplay(Display):
             Each row's stratum, as in :func:`skchepan.predict_interval`.
         y_pred : array-like of shape (n,), default=None
             The black box's predictions, as in :func:`skchepan.predict_interval`.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least ``y``.
+            Such a row counts as a draw from its own distribution, from ``y`` upwards.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -90,7 +96,9 @@ class RollingCoverageDisplay(Display):
         RollingCoverageDisplay
             The drawn display.
         """
-        unwrap_one(estimator, X)
+        if (mask := censored_rows(estimator, X, y, censored)) is not None:
+            rows = predict_distribution(estimator, X, y_pred=y_pred)
+            y = completed(check_target(y, len(rows)), mask, rows, seed=0)
         intervals = predict_interval(estimator, X, coverage, strata=strata, y_pred=y_pred)
         name = name or type(estimator).__name__
         return cls.from_predictions(
@@ -137,8 +145,8 @@ class RollingCoverageDisplay(Display):
         count = len(target)
         low, high = check_intervals(intervals, count).T
         size = check_count(max(count // 10, 1) if window is None else window, "window", count)
-        when = np.arange(count) if times is None else np.asarray(times)
-        if when.shape != (count,) or (when != when).any():
+        when = np.arange(count) if times is None else horizontal_values(times)
+        if when.shape != (count,) or missing_labels(when).any():
             raise ValueError(
                 f"times must hold one time for each of the {count} rows, none missing."
             )
@@ -152,6 +160,6 @@ class RollingCoverageDisplay(Display):
             band = np.array(binom.interval(0.95, self.window, self.coverage)) / self.window
             ax.axhspan(*band, color="0.85", lw=0, label=_BAND_LABEL)
             ax.axhline(self.coverage, color="0.4", lw=0.8)
-        ax.plot(self.times, self.rolling_coverage, label=self.name)
+        named(ax.plot(self.times, self.rolling_coverage)[0], self.name)
         ax.set(xlabel="Time", ylabel=f"Coverage of the last {self.window} rows")
-        ax.legend(loc="lower left", fontsize="small")
+        draw_legend(ax, loc="lower left")

@@ -1,10 +1,12 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import trapezoid
 from scipy.stats import kstest, poisson
 from sklearn.pipeline import make_pipeline
@@ -29,7 +31,7 @@ def _close_figures():
 
 
 @pytest.fixture(scope="module")
-def censored():
+def floored():
     X, y = gaussian(2000)
     model = ChePANRegressor(FirstColumn(), statistic="median", bounds=(1.5, None), random_state=0)
     return model.fit(X, y.clip(1.5))
@@ -88,9 +90,8 @@ def test_fan_follows_conformalize_and_its_strata(model):
     assert_allclose(display.quantiles[:, [1, 2]], model.predict_interval(X, 0.5, strata=strata))
     rolling = RollingCoverageDisplay.from_estimator(model, X, y + strata, window=500, strata=strata)
     assert rolling.rolling_coverage == pytest.approx([0.95], abs=0.01)
-    with pytest.warns(UserWarning, match="without conformalize.*Pass strata"):
-        display = FanChartDisplay.from_estimator(model, X, coverages=0.9)
-    assert_allclose(display.quantiles, model.predict_quantiles(X, [0.05, 0.95]))
+    with pytest.raises(ValueError, match="Pass strata"):
+        FanChartDisplay.from_estimator(model, X, coverages=0.9)
 
 
 def test_fan_along_a_series_or_a_position(model):
@@ -120,13 +121,13 @@ def test_displays_take_logged_predictions(model, display, attribute):
     assert_allclose(getattr(logged, attribute), getattr(called, attribute))
 
 
-def test_calibration_curve_counts_ties_in_part(censored):
-    rows = censored.predict_distribution(X)
-    display = CalibrationDisplay.from_estimator(censored, X, rows.sample(random_state=0)[:, 0])
+def test_calibration_curve_counts_ties_in_part(floored):
+    rows = floored.predict_distribution(X)
+    display = CalibrationDisplay.from_estimator(floored, X, rows.sample(random_state=0)[:, 0])
     assert np.abs(display.below - display.taus).max() > 0.15
     assert_allclose(display.ax_.lines[-1].get_ydata(), display.taus, atol=0.06)
     # Too many targets on the mass, which "below" and "at or below" cannot show at low levels.
-    piled = CalibrationDisplay.from_estimator(censored, X, np.full(500, 1.5), taus=[0.2])
+    piled = CalibrationDisplay.from_estimator(floored, X, np.full(500, 1.5), taus=[0.2])
     assert piled.observed == pytest.approx((0.2 / rows.cdf(1.5).clip(0.2)).mean())
 
 
@@ -148,20 +149,20 @@ def test_calibration_curves_share_an_axis_and_one_band(model):
     assert_allclose(second.ax_.lines[-1].get_xydata(), [[0.5, 0.25], [0.9, 0.75]])
 
 
-def test_pit_is_uniform_despite_a_mass(censored):
+def test_pit_is_uniform_despite_a_mass(floored):
     assert (
-        kstest(PITDisplay.from_estimator(censored, X, y.clip(1.5)).pit, "uniform").statistic < 0.08
+        kstest(PITDisplay.from_estimator(floored, X, y.clip(1.5)).pit, "uniform").statistic < 0.08
     )
 
 
-def test_density_and_mass_add_up_to_one(censored):
+def test_density_and_mass_add_up_to_one(floored):
     row = np.array([[0.55, 0.5, 0.5]])
-    display = DensityDisplay.from_estimator(censored, row, [2.0], names=["mine"])
-    mass = censored.predict_distribution(row).cdf(1.5)[0]
+    display = DensityDisplay.from_estimator(floored, row, [2.0], names=["mine"])
+    mass = floored.predict_distribution(row).cdf(1.5)[0]
     assert legend(display) == [f"mine, P(1.5) = {mass:.2f}"]
     assert trapezoid(display.density[0], display.grid[0]) + mass == pytest.approx(1, abs=0.01)
     with pytest.raises(ValueError, match="at most 10 rows"):
-        DensityDisplay.from_estimator(censored, X)
+        DensityDisplay.from_estimator(floored, X)
 
 
 def test_a_mass_inside_the_range_is_named():
@@ -171,3 +172,82 @@ def test_a_mass_inside_the_range_is_named():
     row = np.array([[0.5, 0.5, 0.3]])
     mass = model.predict_distribution(row).pmf(1.5)[0]
     assert legend(DensityDisplay.from_estimator(model, row)) == [f"Row 0, P(1.5) = {mass:.2f}"]
+
+
+CLOCK = pd.Series(pd.date_range("2024", periods=40, freq="h")).mask(np.arange(40) == 0)
+TOKYO = CLOCK.dt.tz_localize("Asia/Tokyo")
+
+
+@pytest.mark.parametrize(
+    ("feature", "expected"),
+    [
+        (CLOCK.dt.to_period("h"), CLOCK),
+        (pd.PeriodIndex(CLOCK, freq="h"), CLOCK),
+        (TOKYO, CLOCK),
+        (pl.Series(TOKYO), CLOCK),
+        (TOKYO.tolist(), CLOCK),
+        (CLOCK.dt.strftime("%Y-%m-%d %H:%M"), CLOCK),
+        (CLOCK - CLOCK[1], (CLOCK - CLOCK[1]).dt.total_seconds()),
+        (CLOCK.dt.hour.astype("Int64"), CLOCK.dt.hour),
+        (CLOCK.dt.hour.astype("category"), CLOCK.dt.hour),
+        (CLOCK.dt.day_name(), [None, *CLOCK[1:].dt.day_name()]),
+        (pl.Series(CLOCK.dt.day_name()), [None, *CLOCK[1:].dt.day_name()]),
+    ],
+)
+def test_fan_along_any_column_with_a_gap(model, feature, expected):
+    display = FanChartDisplay.from_estimator(model, X[:40], y[:40], feature=feature)
+    display.figure_.canvas.draw()
+    assert_array_equal(display.x, np.asarray(expected))
+    assert sorted(display.ax_.collections[-1].get_offsets()[:, 1]) == sorted(y[1:40])
+
+
+def test_rolling_coverage_along_periods(model):
+    periods = CLOCK[1:].dt.to_period("h")
+    display = RollingCoverageDisplay.from_estimator(model, X[:39], y[:39], times=periods, window=1)
+    display.figure_.canvas.draw()
+    assert_array_equal(display.times, CLOCK[1:].to_numpy())
+
+
+def test_the_users_text_is_never_a_formula(model):
+    text, rows = "_spend_$_per_$", (model, X[:4], y[:4])
+    feature = pd.Series([text, "a", "b", "$^$"], name=text)
+    fan = FanChartDisplay.from_estimator(*rows, feature=feature)
+    named = [
+        CalibrationDisplay.from_estimator(*rows, name=text),
+        RollingCoverageDisplay.from_estimator(*rows, name=text, times=feature),
+        DensityDisplay.from_estimator(*rows, names=feature),
+    ]
+    for display in (fan, *named):
+        display.figure_.canvas.draw()
+    assert fan.ax_.get_xlabel() == text
+    assert [label.get_text() for label in fan.ax_.get_xticklabels()] == feature.tolist()
+    assert all(text in map(str.strip, legend(display)) for display in named)
+
+
+def test_displays_allow_for_censored_targets(model):
+    rows, true = gaussian(3000, seed=2)
+    limits = np.random.default_rng(3).uniform(0, 3, 3000)
+    seen, cut = np.minimum(true, limits), true > limits
+    call = {"estimator": model, "X": rows, "y": seen, "censored": cut}
+    assert kstest(PITDisplay.from_estimator(model, rows, seen).pit, "uniform").statistic > 0.2
+    assert kstest(PITDisplay.from_estimator(**call).pit, "uniform").statistic < 0.04
+    curve = CalibrationDisplay.from_estimator(**call)
+    assert_allclose(curve.observed, curve.taus, atol=0.04)
+    rolling = RollingCoverageDisplay.from_estimator(**call, window=3000)
+    assert rolling.rolling_coverage == pytest.approx([0.95], abs=0.02)
+    fan = FanChartDisplay.from_estimator(**call)
+    (arrows,) = (each for each in fan.ax_.collections if each.get_label() == "At least")
+    assert_allclose(np.sort(arrows.get_offsets()[:, 1]), np.sort(seen[cut]))
+    density = DensityDisplay.from_estimator(model, rows[:2], seen[:2], censored=[False, True])
+    assert [line.get_marker() for line in density.ax_.lines[1::2]] == ["None", ">"]
+
+
+@pytest.mark.parametrize(
+    "display",
+    [PITDisplay, CalibrationDisplay, FanChartDisplay, DensityDisplay, RollingCoverageDisplay],
+)
+def test_a_model_of_censored_targets_needs_the_mask(model, display):
+    model._fit_summary = replace(model._fit_summary, censored=True)
+    with pytest.raises(ValueError, match="need the mask"):
+        display.from_estimator(model, X[:10], y[:10])
+    assert display.from_estimator(model, X[:10], y[:10], censored=np.zeros(10, bool)).ax_.has_data()
