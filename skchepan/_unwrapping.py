@@ -19,13 +19,13 @@ from ._crossfit.routing import requests_groups
 from ._curves.target_map import TargetMap
 from ._curves.target_transform import OneColumn, TargetTransform
 from ._estimator.base import DistributionRegressor
-from ._inputs.checks import as_floats, check_predictions, check_target
+from ._inputs.checks import as_floats, check_censored, check_predictions, check_target
 from ._inputs.rows import copy_table
 from ._inputs.types import Floats, Table
-from ._inputs.warning_classes import SetupWarning, warn
 from ._model.support import Support
 
-_UNREACHED_SHARE = 0.01
+# In typical errors. A limit beyond this was set by targets that the inverse transform cannot give.
+_FAR_OUT = 1000.0
 ONE_TARGET = (
     "Judge or draw one target at a time. Pass one column of y with its own model, as in "
     "model.estimators_[0], X, y[:, 0] for a MultiOutputRegressor."
@@ -98,7 +98,9 @@ class Unwrapped:
         result, capped = self.outer_scale(ends), np.zeros(2, bool)
         for step in self.map.steps:
             capped = capped[:: step.sign] | step.capped
-        result = np.where(capped & np.isinf(ends), self.map.sign * ends, result)
+        model = self.model._model
+        is_open = capped & (np.abs(ends - model.centre) > _FAR_OUT * model.scale)
+        result = np.where(is_open, self.map.sign * np.copysign(np.inf, ends - model.centre), result)
         return result if self.rising else result[:, ::-1]
 
     def predictions(self, y_pred: Any) -> Floats | None:
@@ -109,30 +111,61 @@ class Unwrapped:
         if (reliability := self.model._fit_summary.reliability) is not None:
             given, means = reliability
             if np.abs(self.map.transform(given) - means).sum() < np.abs(given - means).sum() / 2:
-                warn(
-                    "fit seems to have had y_pred on the scale of the original target, so these "
-                    f"results are wrong. {Y_PRED_SCALE} Fit the model again.",
-                    SetupWarning,
+                raise ValueError(
+                    "fit had y_pred on the scale of the original target, so the model is wrong. "
+                    f"{Y_PRED_SCALE} Fit the model again."
                 )
         return self._inner_scale(point, "y_pred")
 
-    def update(self, y: Any, delay: int, y_pred: Any) -> None:
+    def unseen_predictions(self, y: Any) -> Floats | None:
+        """Return a copy's predictions on the user's scale, if the black box has seen these rows."""
+        if self.model._copy is None:
+            return None
+        target = self._inner_scale(check_target(self._own(y, "y")), "y")
+        found = self.model._unseen_predictions(self.X, target)
+        return None if found is None else self.outer_scale(found.astype(np.float64))
+
+    def update(self, y: Any, delay: int, y_pred: Any, censored: Any) -> None:
         """Update the model with the user's targets."""
         target = self._inner_scale(self._observed(y), "y")
-        self.model.update(self.X, target, delay=delay, y_pred=self.predictions(y_pred))
+        self.model.update(
+            self.X,
+            target,
+            delay=delay,
+            y_pred=self.predictions(y_pred),
+            censored=self._mask(censored),
+        )
 
     def labels_to_serve(self, strata: Any) -> Any:
         """Read the strata from the user's X, since a Pipeline may drop or encode their column."""
         conformal = self.model._since_fit.conformal
         return labels_to_serve(conformal.strata if conformal else None, strata, self.outer_X)
 
-    def conformalize(self, y: Any, strata: Any, y_pred: Any) -> None:
+    def conformalize(self, y: Any, strata: Any, y_pred: Any, censored: Any) -> None:
         """Conformalize the model, which remembers a name among the user's columns."""
         labels = None if strata is None else read_labels(strata, self.outer_X)
         target = self._calibration_target(self._observed(y))
-        self.model.conformalize(self.X, target, strata=labels, y_pred=self.predictions(y_pred))
+        self.model.conformalize(
+            self.X,
+            target,
+            strata=labels,
+            y_pred=self.predictions(y_pred),
+            censored=self._mask(censored),
+        )
         if (name := column_name(strata)) is not None:
             self.model._remember_strata_column(name)
+
+    def _mask(self, censored: Any) -> Any:
+        """Return the mask as an array, checked against the user's X. A step may drop its index."""
+        if censored is None:
+            return None
+        mask = check_censored(censored, self.outer_X)
+        if mask is not None and not self.rising:
+            raise ValueError(
+                "The target transformer is decreasing, so a censored target would become an upper "
+                "limit, which is not supported. Use an increasing transform."
+            )
+        return np.zeros(len(censored), bool) if mask is None else mask
 
     def _own(self, values: Any, name: str) -> Any:
         if self.column is None:
@@ -170,14 +203,9 @@ class Unwrapped:
         reach = np.where(np.isinf(limits), limits, self.map.sign * self.map.inverse(limits))
         rising = self.map.sign * y
         side = np.select([rising < reach[0], rising > reach[1]], [-1.0, 1.0], 0.0)
-        if (share := np.mean(side != 0)) > _UNREACHED_SHARE:
-            warn(
-                f"{share:.1%} of y lie beyond what the inverse of the target transformer gives, so "
-                "no interval holds them, and the guarantee may fail. Use a transform that neither "
-                "clips nor levels off, such as log.",
-                SetupWarning,
-            )
-        return np.where(side == 0, target, (target + side * 1e6 * model.scale).clip(*model.bounds))
+        return np.where(
+            side == 0, target, (target + side * _FAR_OUT**2 * model.scale).clip(*model.bounds)
+        )
 
 
 def check_several_targets(values: Any, count: int, name: str) -> Floats:
@@ -201,6 +229,12 @@ def unwrap_one(model: Any, X: Table) -> Unwrapped:
     if inner.column is not None:
         raise ValueError(ONE_TARGET)
     return inner
+
+
+def unseen_predictions(model: Any, X: Table, y: Any) -> Floats | None:
+    """Return predictions made without these targets, or None if the model's own are such."""
+    targets = unwrap(model, X)
+    return targets[0].unseen_predictions(y) if targets[0].column is None else None
 
 
 def _descend(at: Unwrapped) -> list[Unwrapped]:
@@ -233,12 +267,13 @@ def _descend(at: Unwrapped) -> list[Unwrapped]:
         found = _descend(replace(at, model=model.best_estimator_))
         inner = found[0].model
         lost = not (inner._fit_summary.grouped or is_splitter(inner.cv))
-        if lost and requests_groups(getattr(model, "cv", None)):
-            warn(
+        # A black box that was fitted beforehand had no folds to mix them in.
+        trained = inner.cross_fitted_ or inner._model.point_network
+        if lost and trained and requests_groups(getattr(model, "cv", None)):
+            raise ValueError(
                 f"{type(model).__name__} kept the groups for its own splits, so the model's folds "
-                "mixed them, and its intervals may be far too narrow. Fit the search again with "
-                "sklearn.set_config(enable_metadata_routing=True).",
-                SetupWarning,
+                "mixed them, and its intervals would be too narrow. Fit the search again with "
+                "sklearn.set_config(enable_metadata_routing=True)."
             )
         return found
     raise TypeError(

@@ -143,6 +143,7 @@ def conformalize(
     *,
     strata: ArrayLike | None = None,
     y_pred: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
 ) -> Wrapped:
     """Conformalize, in place, a model inside any nesting of wrappers.
 
@@ -159,6 +160,8 @@ def conformalize(
         :meth:`ChePANRegressor.conformalize`.
     y_pred : array-like of shape (n,) or (n, targets), default=None
         The innermost estimator's predictions, on the scale of the original target.
+    censored : array-like of bool of shape (n,), default=None
+        True where the target is only known to be at least ``y``. Required if ``fit`` had any.
 
     Returns
     -------
@@ -169,12 +172,18 @@ def conformalize(
     targets = unwrap(model, X)
     with _all_or_none(targets):
         for inner in targets:
-            inner.conformalize(y, strata, y_pred)
+            inner.conformalize(y, strata, y_pred, censored)
     return model
 
 
 def update(
-    model: Wrapped, X: Table, y: ArrayLike, *, delay: int = 0, y_pred: ArrayLike | None = None
+    model: Wrapped,
+    X: Table,
+    y: ArrayLike,
+    *,
+    delay: int = 0,
+    y_pred: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
 ) -> Wrapped:
     """Make a model inside any nesting of wrappers follow drift, in place.
 
@@ -190,6 +199,8 @@ def update(
         How late they are, as in :meth:`ChePANRegressor.update`.
     y_pred : array-like of shape (n,) or (n, targets), default=None
         The innermost estimator's predictions, on the scale of the original target.
+    censored : array-like of bool of shape (n,), default=None
+        True where the target is only known to be at least ``y``. Required if ``fit`` had any.
 
     Returns
     -------
@@ -199,7 +210,7 @@ def update(
     targets = unwrap(model, X)
     with _all_or_none(targets):
         for inner in targets:
-            inner.update(y, delay, y_pred)
+            inner.update(y, delay, y_pred, censored)
     return model
 
 

@@ -18,7 +18,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from . import metrics
 from ._inputs.checks import check_coverage, check_levels
 from ._inputs.types import Floats, Table
-from ._unwrapping import check_several_targets
+from ._unwrapping import check_several_targets, unseen_predictions
 from ._wrappers import predict_interval, predict_quantiles
 
 __all__ = [
@@ -50,6 +50,7 @@ class _Scorer:
         *,
         y_pred: ArrayLike | None = None,
     ) -> float:
+        y_pred = unseen_predictions(model, X, y) if y_pred is None else y_pred
         if isinstance(self.asked, np.ndarray):
             predicted = predict_quantiles(model, X, self.asked, y_pred=y_pred)
         else:

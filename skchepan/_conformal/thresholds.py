@@ -37,7 +37,7 @@ class Conformal:
 
     def steps(self, coverage: float, side: str, labels: NDArray[Any] | None) -> Floats | float:
         """Return the step, or one for each label, that holds a new row with this probability."""
-        scores, least = self.scores_of(side), math.ceil(coverage / (1 - coverage) - 1e-9)
+        scores, least = self.scores[side], math.ceil(coverage / (1 - coverage) - 1e-9)
         if _rank(len(scores), coverage) > len(scores):
             _warn_of_too_few(coverage, least, len(scores))
             return math.inf
@@ -60,10 +60,6 @@ class Conformal:
             steps[small] = np.maximum(steps[small], pool[_rank(len(pool), coverage) - 1])
             _warn_of_pooling(labels[small], counts[places[small]] == 0, coverage, least, enough)
         return steps
-
-    def scores_of(self, side: str) -> Floats:
-        """Return the scores of the calibration rows for these limits."""
-        return self.scores[side]
 
 
 def _rank(count: int | Indices, coverage: float) -> Any:

@@ -1,22 +1,26 @@
 """The wrapped model: its checks, its copies, and its checked predictions."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import get_tags
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from .._features.fingerprints import fingerprints
-from .._inputs.rows import copy_rows, count_rows
-from .._inputs.types import Floats, Table
-from .._inputs.warning_classes import SetupWarning, warn
+from .._inputs.rows import copy_rows, count_rows, spread_sample
+from .._inputs.types import Floats, Indices, Table
 from . import fittedness
+
+_PROBED_ROWS = 500
+# Weights that were drawn at random hardly ever explain this share of the target's variance.
+_TRAINED_R2 = 0.1
 
 
 def unfreeze(estimator: Any) -> Any:
@@ -44,9 +48,19 @@ def _has_own_clone(part: Any) -> bool:
     return getattr(type(part), "__sklearn_clone__", default) is not default
 
 
+def tags_of(estimator: Any) -> Tags | None:
+    """Return a model's tags, or None if it has none, as with a mixin but no BaseEstimator."""
+    if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    try:
+        return estimator.__sklearn_tags__()
+    except AttributeError:
+        return None
+
+
 def _is_classifier(estimator: Any) -> bool:
-    if hasattr(estimator, "__sklearn_tags__"):
-        return bool(is_classifier(estimator))
+    if tags := tags_of(estimator):
+        return bool(tags.estimator_type == "classifier")
     # CatBoost's regressors have an empty list of classes.
     classes = getattr(estimator, "classes_", None)
     has_classes = classes is not None and len(classes) > 0
@@ -68,29 +82,39 @@ def check_regressor(estimator: Any) -> None:
         )
 
 
-def check_trainable(estimator: Any, X: Table) -> None:
-    """Refuse a model that cannot be cross-fitted, and warn if it may have been meant as it is."""
-    if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise:
+def check_trainable(estimator: Any, X: Table, y: Floats) -> None:
+    """Refuse a model that cannot be cross-fitted, or that may have been meant as it is."""
+    if (tags := tags_of(estimator)) and tags.input_tags.pairwise:
         raise ValueError(
             "estimator is pairwise: it takes a precomputed kernel or distances, whose columns "
             "cannot be cross-fitted. Let it compute them, as with kernel='rbf', or pass it fitted, "
             "with the values between new rows and its training rows as X."
         )
-    if fittedness.holds_fitted_parts(estimator) and _predicts(estimator, X):
-        warn(
-            f"estimator ({type(estimator).__name__}) shows no sign of being fitted, yet holds "
-            "fitted parts and can predict. It will be retrained. Wrap it in FrozenEstimator to "
-            "use it as it is, or pass a new, unfitted one to have it trained.",
-            SetupWarning,
+    if _predicts_as_if_trained(estimator, X, y):
+        raise ValueError(
+            f"estimator ({type(estimator).__name__}) shows no sign of being fitted, yet predicts "
+            "as a trained model does. Wrap it in FrozenEstimator to use it as it is, or pass a "
+            "new, unfitted one to have it trained."
         )
 
 
-def _predicts(estimator: Any, X: Table) -> bool:
-    try:
-        estimator.predict(copy_rows(X, np.arange(2)))
-    except Exception:  # An unfitted model may fail in any way.
+def _predicts_as_if_trained(estimator: Any, X: Table, y: Floats) -> bool:
+    rows = spread_sample(len(y), _PROBED_ROWS)
+
+    def attempt(make: Callable[[Any], Any]) -> Floats | None:
+        try:
+            return predict(make(estimator), copy_rows(X, rows))
+        except Exception:  # An unfitted model may fail in any way.
+            return None
+
+    if (own := attempt(unfitted_copy)) is None:
         return False
-    return True
+    if fittedness.holds_fitted_parts(estimator):
+        return True
+    # A good first guess among the parameters is no training, and a clone has it too.
+    fresh = attempt(clone)
+    is_as_new = fresh is not None and np.array_equal(own, fresh)
+    return not is_as_new and r2_score(y[rows], own) > _TRAINED_R2
 
 
 @contextmanager
@@ -161,3 +185,17 @@ def predict(estimator: Any, X: Table) -> Floats:
             f"position {wrong[0]}. Repair the model or its input, or drop those rows."
         )
     return output
+
+
+def reads_other_rows(estimator: Any, X: Table, test: Indices) -> bool:
+    """Tell whether most rows of a fold are predicted otherwise without their neighbours.
+
+    That is so for a Pipeline that makes lags, if the fold is shuffled.
+    """
+    rows = np.arange(test[0], min(test[0] + _PROBED_ROWS, count_rows(X)))
+    chosen = np.isin(rows, test)
+    whole, again = (predict(estimator, copy_rows(X, rows))[chosen] for _ in range(2))
+    alone = predict(estimator, copy_rows(X, rows[chosen]))
+    # Rounding may depend on the batch, and a model may be random.
+    tolerance = 1e-3 * whole.std() + 1e-5 * np.abs(whole).max() + np.abs(whole - again).max()
+    return bool(np.mean(np.abs(alone - whole) > tolerance) > 0.5)

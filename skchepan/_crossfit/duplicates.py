@@ -1,48 +1,33 @@
-"""Finding rows that were copied, as by a join or by oversampling, and did not just coincide."""
+"""Finding rows that were copied, as by a join or a resample, and did not just coincide."""
 
 import numpy as np
 
 from .._features.fingerprints import Hashes, extended, fingerprints
 from .._inputs.types import Floats, Indices, Table
-from .._inputs.warning_classes import SetupWarning, warn
 
 _FEWEST_ORIGINALS = 20
 # Below this share of rows with a twin, their leak costs about a point of coverage at most.
 _HARMLESS_SHARE = 0.1
-# Real tables hold some exact twins, which new rows then have too.
-_NATURAL_SHARE = 1 / 3
+# A row that comes more often is so by nature, as a solar plant's night is, and will come again.
+_MOST_COPIES = 12
 
 
 def find_originals(X: Table, y: Floats) -> Indices | None:
-    """Return the position of the first copy of each row, if rows were copied, and say so.
-
-    A resample cannot be told from sales at a list price, where new rows do repeat the old. So
-    twins whose counts chance could explain are only warned of.
-    """
+    """Return the position of the first copy of each row, or None if no rows were copied."""
     if _share_with_twin(np.unique(y, return_counts=True)[1]) < _HARMLESS_SHARE:
         return None
     cells = fingerprints(X, skip_ids=True)
     _, first, kinds, counts = np.unique(
         extended(cells, y), return_index=True, return_inverse=True, return_counts=True
     )
-    share = _share_with_twin(counts)
-    if len(first) < _FEWEST_ORIGINALS or share < _HARMLESS_SHARE:
+    is_rare = counts <= _MOST_COPIES
+    rare_counts = counts[is_rare]
+    if np.sum(rare_counts > 1) < _FEWEST_ORIGINALS:
         return None
-    if _one_count_stands_out(counts):
-        warn(
-            f"{share:.0%} of the rows have exact duplicates, more than chance explains, so each "
-            "row's copies are kept in one fold. Drop the duplicates. If new rows will repeat "
-            "them too, pass groups=np.arange(len(y)) to treat every row as its own.",
-            SetupWarning,
-        )
-        return first[kinds]
-    if share > _NATURAL_SHARE and _twins_agree(cells[first], y[first], counts):
-        warn(
-            f"{share:.0%} of the rows have exact duplicates. If they were resampled or repeated, "
-            "the intervals will be too narrow: drop the copies, or give them one label in groups. "
-            "If new rows will repeat them too, pass groups=np.arange(len(y)) to silence this.",
-            SetupWarning,
-        )
+    if _share_with_twin(rare_counts) < _HARMLESS_SHARE:
+        return None
+    if _one_count_stands_out(rare_counts) or _twins_agree(cells[first], y[first], counts):
+        return np.where(is_rare[kinds], first[kinds], np.arange(len(y)))
     return None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._features.labels import group_codes
+from .._features.labels import group_codes, group_columns
 from .._inputs.checks import (
     MIN_ROWS,
     check_censored,
@@ -18,7 +18,6 @@ from .._inputs.checks import (
 from .._inputs.parts import saved_as
 from .._inputs.rows import count_rows, index_of
 from .._inputs.types import Bounds, Floats, Indices, Table
-from .._inputs.warning_classes import SetupWarning, warn
 
 _BINS = 5
 # Predictions this many standard deviations from their targets are not of the same quantity.
@@ -62,11 +61,15 @@ class FitCall:
         self.prediction = None if self.y_pred is None else check_predictions(self.y_pred, self.X)
         shares = self.weights / self.weights.sum()
         if (effective := 1 / (shares @ shares)) < min(MIN_ROWS, len(rows) / 4):
-            warn(
+            raise ValueError(
                 f"sample_weight puts nearly all its weight on about {effective:.0f} row(s), too "
-                "few to learn a distribution from. Cap the largest weights.",
-                SetupWarning,
+                "few to learn a distribution from. Cap the largest weights."
             )
+
+    @property
+    def first_groups(self) -> Any:
+        """The column of `groups` that folds keep whole, in the user's own type, or None."""
+        return None if self.groups is None else group_columns(self.groups)[0]
 
     def refuse_params(self) -> None:
         """Refuse parameters for an estimator that is not going to be trained."""
@@ -100,13 +103,15 @@ class FitSummary:
 
     @classmethod
     def of(cls, call: FitCall) -> "FitSummary":
-        """Summarise checked arguments, and warn if `y_pred` is far off the scale of y."""
+        """Summarise checked arguments, and refuse a `y_pred` that is far off the scale of y."""
         y, reliability = call.target[call.rows], None
         if call.prediction is not None and np.ptp(point := call.prediction[call.rows]):
             bins = np.array_split(np.argsort(point), _BINS)
             reliability = np.array([[np.median(point[rows]), y[rows].mean()] for rows in bins]).T
             if np.abs(reliability[0] - reliability[1]).mean() > _OFF_SCALE * y.std() > 0:
-                warn(f"y_pred is far off the scale of y. {Y_PRED_SCALE}", SetupWarning)
+                raise ValueError(
+                    f"y_pred is far off the scale of y. Give both in one unit. {Y_PRED_SCALE}"
+                )
         dtype = "float32" if np.asarray(call.y).dtype == np.float32 else "float64"
         # Rounded, so that no row's own target is saved.
         extremes = np.array([float(f"{end:.8g}") for end in (y.min(), y.max())])

@@ -1,8 +1,12 @@
 """Telling a fitted model from one that is yet to be trained."""
 
 from collections.abc import Sized
+from functools import cache
 from typing import Any
 
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -58,12 +62,34 @@ def _has_learnt(estimator: Any) -> bool:
     blank = _blank_state(estimator)
     if blank is None:
         return any(name.endswith("_") and not name.startswith("__") for name in state)
+    # Asking for metadata adds an attribute to a model, but teaches it nothing.
+    settings = vars(_with_a_request()).keys()
     return any(
-        _has_grown(value, blank.get(name))
+        _has_grown(value, blank.get(name)) or _weights_have_moved(estimator, name, blank.get(name))
         for name, value in state.items()
-        # scikit-learn keeps settings in these, such as those of `set_fit_request`.
-        if not name.startswith(("__", "_skl", "_metadata_request"))
+        if not name.startswith("__") and name not in settings
     )
+
+
+@cache
+def _with_a_request() -> Any:
+    """Return an empty model that holds whatever scikit-learn's `set_*` methods add to one."""
+
+    class Empty(TransformerMixin, BaseEstimator):
+        def fit(self, X: Any, y: Any, sample_weight: Any = None) -> None: ...
+        def transform(self, X: Any) -> None: ...
+        def get_feature_names_out(self) -> None: ...
+
+    with config_context(enable_metadata_routing=True):
+        return Empty().set_fit_request(sample_weight=True).set_output(transform="default")
+
+
+def _weights_have_moved(estimator: Any, name: str, blank: Any) -> bool:
+    """Tell whether an array that the constructor always makes alike holds something else now."""
+    if not isinstance(blank, np.ndarray) or blank.dtype.kind != "f":
+        return False
+    another = (_blank_state(estimator) or {}).get(name, ())
+    return np.array_equal(blank, another) and not np.array_equal(blank, getattr(estimator, name))
 
 
 def _blank_state(estimator: Any) -> dict[str, Any] | None:

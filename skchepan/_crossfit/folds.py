@@ -4,7 +4,7 @@ It is made once from the call. The black box, the encodings, the networks, the c
 all read it, so they cannot disagree.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -89,6 +89,10 @@ class FoldPlan:
     def tested(self) -> Indices:
         """The rows that some split tests."""
         return np.flatnonzero(self._last_tests(self.splits) >= 0)
+
+    def in_order(self) -> "FoldPlan":
+        """Return the plan with as many folds, but each of consecutive rows."""
+        return replace(self, cv=KFold(len(self.splits)))
 
     def sample(self, *, cross_fitted: bool) -> Sample:
         """Return the rows that the distribution is learnt from, each with its network's fold.

@@ -80,7 +80,10 @@ def group_parameters(estimator: Any) -> list[str]:
 
 def _given(call: FitCall) -> dict[str, Any]:
     """Return the weights and the groups, if there are any, in the user's own types."""
-    given, count = {"sample_weight": call.sample_weight, "groups": call.groups}, len(call.target)
+    given, count = (
+        {"sample_weight": call.sample_weight, "groups": call.first_groups},
+        len(call.target),
+    )
     return {
         # A single weight, or a range of groups, could not be cut into folds.
         name: value if is_per_row(value, count) else np.full(count, np.asarray(value))
@@ -105,10 +108,20 @@ def split_params(wrapper: Any, call: FitCall) -> dict[str, Any]:
     if not _is_routed(cv):
         # Folds of consecutive rows would warn that they ignore the groups, which totals still use.
         consecutive = type(cv) is TimeSeriesSplit or (type(cv) is KFold and not cv.shuffle)
-        return {} if call.groups is None or consecutive else {"groups": call.groups}
+        return {} if call.groups is None or consecutive else {"groups": call.first_groups}
     offered = _given(call) | call.params
     wanted = get_routing_for_object(cv).consumes("split", offered)
     return dict(process_routing(wrapper, "fit", **{k: offered[k] for k in wanted}).splitter.split)
+
+
+def weights_and_groups(estimator: Any, call: FitCall) -> dict[str, Any]:
+    """Return those of the two that a model's `fit` takes, under their names without routing."""
+    given, name, params = _given(call), _weight_parameter(estimator), {}
+    if name and "sample_weight" in given:
+        params[name] = given["sample_weight"]
+    if "groups" in given:
+        params |= dict.fromkeys(group_parameters(estimator), given["groups"])
+    return params
 
 
 def fit_params(wrapper: Any, estimator: Any, call: FitCall) -> dict[str, Any]:
@@ -118,11 +131,7 @@ def fit_params(wrapper: Any, estimator: Any, call: FitCall) -> dict[str, Any]:
         params = dict(process_routing(wrapper, "fit", **given, **call.params).estimator.fit)
         weighted = "sample_weight" in params or (name is not None and _can_request(estimator))
     else:
-        params, weighted = {}, name is not None
-        if name and "sample_weight" in given:
-            params[name] = given["sample_weight"]
-        if "groups" in given:
-            params |= dict.fromkeys(group_parameters(estimator), given["groups"])
+        params, weighted = weights_and_groups(estimator, call), name is not None
         for_cv = split_params(wrapper, call)
         params |= {key: value for key, value in call.params.items() if key not in for_cv}
     if "sample_weight" in given and not weighted:
@@ -134,8 +143,8 @@ def fit_params(wrapper: Any, estimator: Any, call: FitCall) -> dict[str, Any]:
     return params
 
 
-def warn_of_arguments_that_predict_needs(estimator: Any, params: dict[str, Any], rows: int) -> bool:
-    """Warn of each per-row argument of `fit` that `predict` takes too, and tell if there is any.
+def refuse_arguments_that_predict_needs(estimator: Any, params: dict[str, Any], rows: int) -> None:
+    """Refuse a per-row argument of `fit` that `predict` takes too.
 
     An offset or an exposure is part of the prediction, and later calls have no way to bring it.
     """
@@ -148,11 +157,9 @@ def warn_of_arguments_that_predict_needs(estimator: Any, params: dict[str, Any],
         for key, value in params.items()
         if key.rpartition("__")[2] in needed and is_per_row(value, rows)
     ]
-    for key in lost:
-        warn(
-            f"fit got {key}, a per-row offset or the like, which the estimator's predictions will "
-            "leave out. Fit the estimator yourself, and pass its predictions, made with it, as "
-            "y_pred to fit and to every later call.",
-            SetupWarning,
+    if lost:
+        raise ValueError(
+            f"fit got {lost[0]}, a per-row offset or the like, which the estimator's predictions "
+            "would leave out. Fit the estimator yourself, and pass its predictions, made with it, "
+            "as y_pred to fit and to every later call."
         )
-    return bool(lost)

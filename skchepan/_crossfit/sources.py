@@ -1,23 +1,29 @@
 """Where predictions come from: a black box, trained or fitted, a learnt network, or the caller."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from .._inputs.rows import copy_rows, copy_table, spread_sample
 from .._inputs.schema import check_table
 from .._inputs.types import Floats
-from . import black_box, fittedness, routing
-from .cross_fitting import predict_folds
-from .folds import FoldPlan, Splits
+from .._inputs.warning_classes import RowOrderWarning, warn
+from . import black_box, copies, fittedness, routing
+from .cross_fitting import CrossFitter
+from .folds import FoldPlan
 from .predictions import NEEDS_Y_PRED
 from .sample import Sample
+from .seen import Evidence, error_ratio
 
 _WATCHED_ROWS = 2000
+# A model whose error is above this share of its copies' has gained nothing from seeing the rows.
+_SAME_ERROR = 0.95
+# Predictions that differ by less than this share of their error are those of one model.
+_SAME_MODEL = 0.05
 
 
 @dataclass
@@ -25,14 +31,16 @@ class HeldOut:
     """What a source gives `fit`."""
 
     sample: Sample
+    #: The plan that the sample follows.
+    plan: FoldPlan
     #: The fitted black box, or None if there is none.
     estimator: Any = None
     #: Whether its `predict` may change the table that it is given.
     overwrites: bool = False
-    #: Cross-fits the black box again, on other splits of the sample, if `fit` trains it.
-    predict_again: Callable[[Splits], Floats] | None = None
-    #: Whether its predictions were made without an argument that they need, such as an offset.
-    lacks_arguments: bool = False
+    #: What made the predictions, if copies of the black box did.
+    fitter: CrossFitter | None = None
+    #: One of those copies, if the user's own model had seen the rows.
+    copy: Any = None
 
 
 @dataclass
@@ -52,6 +60,12 @@ class Source(ABC):
         plan.call.refuse_params()
         return plan.sample(cross_fitted=False)
 
+    def _fitter(
+        self, estimator: Any, plan: FoldPlan, params: dict[str, Any], routed: bool
+    ) -> CrossFitter:
+        wrapper = self.wrapper
+        return CrossFitter(estimator, plan.call, params, routed, wrapper.n_jobs, wrapper.verbose)
+
 
 class CrossFitted(Source):
     """An unfitted black box, or None for the default one."""
@@ -68,31 +82,63 @@ class CrossFitted(Source):
                 "fit got y_pred, but the estimator is unfitted, and makes its own predictions by "
                 "cross-fitting. Pass the fitted model, or estimator='precomputed', or drop y_pred."
             )
-        black_box.check_trainable(estimator, call.X)
+        black_box.check_trainable(estimator, call.X, call.target)
         params = routing.fit_params(wrapper, estimator, call)
-        lacks = routing.warn_of_arguments_that_predict_needs(estimator, params, len(call.target))
-        pairs, rows, sample = plan.splits, plan.tested, plan.sample(cross_fitted=True)
-        refitted, held_out = predict_folds(estimator, call, pairs, params, wrapper.n_jobs, True)
-        sample.prediction = held_out[rows]
+        routing.refuse_arguments_that_predict_needs(estimator, params, len(call.target))
+        fitter = self._fitter(estimator, plan, params, get_config()["enable_metadata_routing"])
+        refitted, held_out = fitter.run(plan.splits, refit=True)
+        if (suited := _suited_to(refitted, plan)) is not plan:
+            plan, held_out = suited, fitter.predict(suited.splits)
+        sample = _sample_of(plan, held_out)
+        if copies.has_fitted_members(estimator):
+            _refuse_if_seen(Evidence.of(refitted, sample.X, sample.y, sample.point), estimator)
 
-        def predict_again(pairs: Splits) -> Floats:
-            pairs = [(rows[train], rows[test]) for train, test in pairs]
-            return predict_folds(estimator, call, pairs, params, wrapper.n_jobs, False)[1][rows]
-
-        some = copy_rows(call.X, rows[spread_sample(len(rows), _WATCHED_ROWS)])
+        some = copy_rows(sample.X, spread_sample(len(sample.y), _WATCHED_ROWS))
         overwrites = black_box.predict_and_watch(refitted, some)[1]
-        return HeldOut(sample, refitted, overwrites, predict_again, lacks)
+        return HeldOut(sample, plan, refitted, overwrites, fitter)
+
+
+def _sample_of(plan: FoldPlan, held_out: Floats) -> Sample:
+    sample = plan.sample(cross_fitted=True)
+    sample.prediction = held_out[plan.tested]
+    return sample
+
+
+def _suited_to(estimator: Any, plan: FoldPlan) -> FoldPlan:
+    """Return a plan whose folds keep their neighbours, if a fitted model reads those."""
+    if not black_box.reads_other_rows(estimator, plan.call.X, plan.splits[0][1]):
+        return plan
+    if not plan.is_stated:
+        return plan.in_order()
+    warn(
+        "The estimator reads neighbouring rows, as a step that makes lags does, and the folds of "
+        "cv or groups part them. They are obeyed, but the intervals will be too wide. Leave both "
+        "out, or make the lags beforehand.",
+        RowOrderWarning,
+    )
+    return plan
+
+
+def _refuse_if_seen(evidence: Evidence, estimator: Any, cause: str = "") -> None:
+    if evidence.is_plain:
+        cause = cause or "its settings cannot be read, or it holds members that are already fitted"
+        raise ValueError(
+            f"The estimator ({type(estimator).__name__}) was trained on these rows, so its errors "
+            f"on them are too small. No copy can be trained in its place: {cause}. Pass rows that "
+            "it has not seen, or an unfitted model like it, or pass y_pred with predictions that "
+            "were made without these targets."
+        )
 
 
 class Fitted(Source):
-    """A black box that is used as it is."""
+    """A black box that is served as it is. If it has seen the rows, copies stand in for it."""
 
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         black_box.check_regressor(self.wrapper.estimator)
         estimator, sample = black_box.unfreeze(self.wrapper.estimator), self._whole_sample(plan)
         if sample.prediction is not None:
             # It is not called, so nothing shows that it leaves its input alone.
-            return HeldOut(sample, estimator, overwrites=True)
+            return HeldOut(sample, plan, estimator, overwrites=True)
         given = copy_table(sample.X)
         if hasattr(given, "columns") and not black_box.works_in_place(estimator):
             # A black box is promised the very frame, so the network takes the copy.
@@ -100,7 +146,43 @@ class Fitted(Source):
         with black_box.used_as_it_is(self.wrapper.estimator):
             prediction, overwrites = black_box.predict_and_watch(estimator, given)
         sample.prediction = prediction.astype(np.float64)
-        return HeldOut(sample, estimator, overwrites)
+        as_it_is = HeldOut(sample, plan, estimator, overwrites)
+
+        evidence = Evidence.of(estimator, sample.X, sample.y, sample.prediction)
+        # Nearest neighbours hide their rows from a nudge, but say how many they had.
+        counts = [getattr(part, "n_samples_fit_", None) for part in fittedness.parts_of(estimator)]
+        if not (evidence.is_plain or evidence.calls_for_a_trial or len(sample.y) in counts):
+            return as_it_is
+        try:
+            if (untrained := copies.untrained(estimator)) is not None:
+                return self._tried(as_it_is, untrained, evidence)
+        except Exception as error:  # Copies may fail in any way, and the rows may yet be new.
+            _refuse_if_seen(evidence, estimator, f"one failed with {error!r}")
+        _refuse_if_seen(evidence, estimator)
+        return as_it_is
+
+    def _tried(self, own: HeldOut, untrained: Any, evidence: Evidence) -> HeldOut:
+        """Return the predictions of copies if they show that the rows were seen, or else `own`."""
+        plan = _suited_to(own.estimator, own.plan)
+        params = routing.weights_and_groups(untrained, plan.call)
+        fitter = self._fitter(untrained, plan, params, routed=False)
+        copy, held_out = fitter.run(plan.splits, keep=True)
+        sample = _sample_of(plan, held_out)
+        y, prediction = sample.y, own.sample.point[plan.call.rows.searchsorted(plan.tested)]
+        if error_ratio(y, prediction, sample.point) >= _SAME_ERROR:
+            return own
+        seen = evidence.is_plain or evidence.is_borne_out(y, prediction, sample.point)
+        if not seen and not _is_reproduced(own.sample, fitter):
+            return own
+        return HeldOut(sample, plan, own.estimator, own.overwrites, fitter, copy)
+
+
+def _is_reproduced(sample: Sample, fitter: CrossFitter) -> bool:
+    """Tell whether a copy that is fitted on these rows predicts the same, which is proof."""
+    again = black_box.predict(fitter.fit_all(), copy_table(sample.X))
+    return bool(
+        np.abs(again - sample.point).mean() <= _SAME_MODEL * np.abs(sample.y - again).mean()
+    )
 
 
 class Precomputed(Source):
@@ -109,7 +191,9 @@ class Precomputed(Source):
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         if plan.call.prediction is None:
             raise ValueError(NEEDS_Y_PRED)
-        return HeldOut(self._whole_sample(plan))
+        sample = self._whole_sample(plan)
+        Evidence.of(None, sample.X, sample.y, sample.point).warn_of_logged_predictions("fit")
+        return HeldOut(sample, plan)
 
 
 class Learnt(Source):
@@ -123,7 +207,7 @@ class Learnt(Source):
             )
         if self.wrapper.feature_transformer is None:
             check_table(plan.call.X)
-        return HeldOut(self._whole_sample(plan))
+        return HeldOut(self._whole_sample(plan), plan)
 
 
 _NAMED: dict[str, type[Source]] = {"network": Learnt, "precomputed": Precomputed}

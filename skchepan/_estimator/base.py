@@ -9,12 +9,12 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._checks.leakage import SeenRows, check_held_out
 from .._crossfit import black_box, fittedness, routing
 from .._crossfit.fit_call import FitCall, FitSummary
+from .._crossfit.fit_rows import FitRows
 from .._crossfit.folds import FoldPlan
 from .._crossfit.sources import Learnt, Precomputed, source_of
 from .._features.familiar import Familiar
@@ -91,21 +91,22 @@ class DistributionRegressor(ServingRegressor, ABC):
         Parameters
         ----------
         X : table of n rows
-            Anything the estimator accepts. **With a fitted estimator, these must be rows that
-            it was not trained on.**
+            Anything the estimator accepts. A fitted estimator may have been trained on these
+            rows: copies of it then give the held-out predictions.
         y : array-like of shape (n,)
             Targets.
         sample_weight : array-like of shape (n,), default=None
             Row weights, for the network and for an unfitted estimator. Rows of zero weight are
             left out of both.
-        groups : array-like of shape (n,), default=None
-            Labels of rows that belong together, such as one day's. ``fit`` learns how closely
-            their errors move together, which :meth:`QuantileDistribution.sum` needs. They also go
-            to ``cv`` and to an unfitted estimator that uses them, and early stopping keeps each
-            group on one side.
+        groups : array-like of shape (n,) or (n, columns), default=None
+            Labels of rows that belong together, such as one week's and one store's. ``fit`` learns
+            how closely their errors move together, which :meth:`QuantileDistribution.sum` needs.
+            The folds keep the first column's groups whole, and that column goes to ``cv`` and to
+            an estimator that uses it. Groups turn off the search for keys and for repeated rows.
         y_pred : array-like of shape (n,), default=None
             Predictions for these rows, made without their targets, such as logged or out-of-bag
-            ones. ``estimator="precomputed"`` needs them, and a fitted estimator is then not called.
+            ones. ``estimator="precomputed"`` needs them. A fitted estimator is then neither called
+            nor copied.
         censored : array-like of bool of shape (n,), default=None
             True where the target is only known to be **at least** ``y``, as for a case that is
             still open. This is the opposite of a survival library's event column. The
@@ -134,12 +135,11 @@ class DistributionRegressor(ServingRegressor, ABC):
         kept, target = take_rows(X, call.rows), call.target[call.rows]
         plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed)
         familiar, summary = Familiar.of(kept), FitSummary.of(call)
-        seen_rows = SeenRows.of(kept, target, plan.duplicate_count > 0)
+        seen_rows = FitRows.of(kept, target)
 
         held_out = source.hold_out(plan)
         out_of_fold, histories = learn(held_out.sample, objective, settings, seed)
         model = out_of_fold.model
-        check_held_out(model, held_out)
         warn_unless_converged(histories)
         copula = learn_copula(out_of_fold)
 
@@ -152,7 +152,8 @@ class DistributionRegressor(ServingRegressor, ABC):
         model.encoder.labels = None if learnt else column_labels(X)
         self._fit_summary = summary
         self.estimator_ = LearntRegressor.of(model, schema) if learnt else held_out.estimator
-        self._overwrites = held_out.overwrites
+        self._overwrites, self._copy = held_out.overwrites, held_out.copy
+        self.cross_fitted_, self.n_duplicates_ = held_out.fitter is not None, plan.duplicate_count
         self._seen_rows, self._familiar = seen_rows, familiar
         history = histories[0]
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
@@ -223,7 +224,8 @@ class DistributionRegressor(ServingRegressor, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         self._keep_splits()
-        return super().__getstate__()
+        # The copy serves the scores of a search, and would double the size of the file.
+        return {name: value for name, value in super().__getstate__().items() if name != "_copy"}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -235,11 +237,11 @@ class DistributionRegressor(ServingRegressor, ABC):
         tags.input_tags.allow_nan = True
         no_black_box = isinstance(source_of(self), Learnt | Precomputed)
         tags.input_tags.sparse = tags.input_tags.string = no_black_box
-        if hasattr(inner, "__sklearn_tags__") and not isinstance(inner, type):
-            tags.input_tags = copy.copy(get_tags(inner).input_tags)
+        if own := black_box.tags_of(inner):
+            tags.input_tags = copy.copy(own.input_tags)
             # A fitted kernel model needs all its columns, which a search would otherwise cut.
             tags.input_tags.pairwise = False
-            tags.target_tags.positive_only = get_tags(inner).target_tags.positive_only
+            tags.target_tags.positive_only = own.target_tags.positive_only
         return tags
 
 

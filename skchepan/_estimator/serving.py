@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from .._checks.leakage import SeenRows, check_calibration_rows
 from .._conformal.intervals import (
     check_side,
     conformal_intervals,
@@ -19,8 +18,11 @@ from .._conformal.intervals import (
 from .._conformal.nested import NestedLimits
 from .._conformal.strata import column_name, labels_to_serve, read_labels
 from .._conformal.thresholds import Conformal
+from .._crossfit import black_box
 from .._crossfit.fit_call import FitSummary
+from .._crossfit.fit_rows import FitRows
 from .._crossfit.predictions import point_predictions
+from .._crossfit.seen import Evidence, is_flattered
 from .._distribution import QuantileDistribution
 from .._inputs.checks import (
     check_censored,
@@ -29,7 +31,7 @@ from .._inputs.checks import (
     check_target,
     check_weights,
 )
-from .._inputs.rows import count_rows
+from .._inputs.rows import copy_table, count_rows
 from .._inputs.schema import INTERVAL_LABELS, arranged, labelled
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
@@ -38,6 +40,9 @@ from .._saving.formats import SavedEstimator
 from .._totals.copula import Copula
 from ..metrics import _marginal_crps
 from .since_fit import SinceFit
+
+# Half the rows of a calibrated model have a conformal score under 50.
+_SUSPICIOUS_SCORE = 40
 
 
 class ServingRegressor(RegressorMixin, SavedEstimator):
@@ -48,7 +53,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     _copula: Copula
     _fit_summary: FitSummary
     #: What is known of the rows of `fit`.
-    _seen_rows: SeenRows | None
+    _seen_rows: FitRows | None
+    #: A copy of the user's fitted model, if that had seen the rows of `fit`. It is not saved.
+    _copy: Any = None
 
     @property
     def _served(self) -> Model:
@@ -59,6 +66,32 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
     def _censored(self, censored: ArrayLike | None, X: Table) -> Mask | None:
         return check_censored(censored, X, required=self._fit_summary.censored)
+
+    def _refuse_rows_of_fit(self, X: Table, y: Floats, method: str) -> None:
+        rows = arranged(X, self._model.encoder.labels)
+        if self._seen_rows and (share := self._seen_rows.share_in(rows, y)):
+            raise ValueError(
+                f"About {share:.0%} of the rows passed to {method} were already seen in fit, so "
+                "their errors say nothing of new rows. Pass rows that were kept out of fit."
+            )
+
+    def _refuse_rows_of_the_black_box(
+        self, X: Table, y: Floats, point: Floats, logged: bool
+    ) -> None:
+        if self.estimator_ is None:
+            Evidence.of(None, X, y, point).warn_of_logged_predictions("conformalize")
+        elif not logged and Evidence.of(self.estimator_, X, y, point).is_plain:
+            raise ValueError(
+                "The estimator was trained on the rows passed to conformalize, so no guarantee "
+                "holds on them. Pass rows that neither it nor fit has seen."
+            )
+
+    def _unseen_predictions(self, X: Table, y: Floats) -> Floats | None:
+        """Return a copy's predictions, if the user's model has seen these rows as it had fit's."""
+        if self._copy is None:
+            return None
+        own, other = point_predictions(self, X, None), black_box.predict(self._copy, copy_table(X))
+        return other if own is not None and is_flattered(y, own, other) else None
 
     def _remember_originals(self, originals: Floats) -> None:
         """Record what exact values are on the user's scale, which only a wrapper can see."""
@@ -274,6 +307,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         point = point_predictions(self, X_cal, y_pred)
         labels = None if strata is None else read_labels(strata, X_cal)
         is_censored = self._censored(censored, X_cal)
+        self._refuse_rows_of_fit(X_cal, y, "conformalize")
         state = replace(self._since_fit, support=self._admitting(y))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)
@@ -281,9 +315,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         # A new target may pass a bound that has moved, and so one that moved it counts as a miss.
         scores[lone_extremes(y, self._served.bounds, model.bounds)] = np.inf
         conformal = Conformal.of(limits, scores, labels, column_name(strata))
-        median_coverage = float(np.median(conformal.scores["both"])) / 100
-        rows = arranged(X_cal, model.encoder.labels)
-        check_calibration_rows(model, self._seen_rows, rows, y, point, median_coverage)
+        # The check takes a moment, and is pointless unless the errors are smaller than expected.
+        if point is not None and np.median(conformal.scores["both"]) < _SUSPICIOUS_SCORE:
+            self._refuse_rows_of_the_black_box(X_cal, y, point, logged=y_pred is not None)
         self._since_fit = state.conformalized(conformal, self._model, X_cal, point, y, is_censored)
         return self
 
@@ -328,6 +362,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
         point, target = point_predictions(self, X, y_pred), check_target(y, count_rows(X))
         is_censored = self._censored(censored, X)
+        self._refuse_rows_of_fit(X, target, "update")
         state = replace(self._since_fit, support=self._admitting(target))
         self._since_fit = state.updated(self._model, X, point, target, is_censored, int(delay))
         return self
@@ -364,6 +399,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """
         target = check_target(y, count_rows(X))
         weights = check_weights(sample_weight, len(target))
+        y_pred = self._unseen_predictions(X, target) if y_pred is None else y_pred
         crps = np.average(self.predict_distribution(X, y_pred=y_pred).crps(target), weights=weights)
         marginal = _marginal_crps(target, weights)
         return float(1 - crps / marginal) if marginal else 0.0

@@ -5,19 +5,15 @@ import warnings
 
 
 class InSampleWarning(UserWarning):
-    """A fitted model seems to have been trained on the rows that are meant to calibrate it.
+    """Predictions that were passed as ``y_pred`` seem to have been made with their own targets.
 
-    Its errors on such rows are too small, so intervals learnt from them are too narrow.
-    The check is best effort: silence does not prove that the rows are new to the model.
+    Intervals learnt from such predictions are too narrow. With no model to try, this is a guess,
+    and silence proves nothing.
     """
 
 
 class RowOrderWarning(UserWarning):
-    """Neighbouring rows have similar errors, and were split between shuffled folds.
-
-    Each held-out row then has neighbours in training, which later rows will not have, so the
-    intervals are too narrow for them.
-    """
+    """The estimator reads neighbouring rows, and the stated ``cv`` or ``groups`` part them."""
 
 
 class ColumnWarning(UserWarning):

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._crossfit.black_box import unfreeze
+from .._inputs.parts import KIND
 from . import format_4_totals
 from .migration import State, migrate_parts
 
@@ -12,11 +14,21 @@ def _model(old: State) -> State:
     return old | {"others": []}
 
 
+def _two_sided_conformal(old: State) -> State:
+    """Format 1 kept no one-sided scores. An end of the two-sided interval has the guarantee too."""
+    scores = dict.fromkeys(("both", "lower", "upper"), old["scores"]["both"])
+    return old | {KIND: "conformal", "scores": scores}
+
+
 #: For each kind of part that has changed, its new form. Its own parts are already migrated.
 _MIGRATIONS: dict[str, Callable[[State], State]] = {
     **dict.fromkeys(("model", "format 3 model", "clenshaw-curtis model"), _model),
     **format_4_totals.MIGRATIONS,
-    "fit summary": lambda old: old | {"censored": False},
+    # A search that kept its groups is refused from now on, but a saved one still answers.
+    "fit summary": lambda old: old | {"censored": False, "grouped": True},
+    "format 1 conformal": _two_sided_conformal,
+    # Rows that repeat by nature were among the hashes, and must not be refused.
+    "seen rows": lambda old: old | {"chance": 1.0 if old["chance"] > 0.05 else 0.05},
     "extrapolation": lambda old: old | {"move_share": 0.0, "least_move": 0.0},
 }
 
@@ -25,5 +37,7 @@ def migrate(state: State) -> State:
     """Return the state of an estimator or of a distribution in format 5."""
     state = migrate_parts(state, _MIGRATIONS)
     if "_since_fit" in state:
-        state["outliers_"] = np.empty(0)
+        given = state["estimator"]
+        is_served = unfreeze(given) is state["estimator_"] or isinstance(given, str)
+        state |= {"outliers_": np.empty(0), "n_duplicates_": 0, "cross_fitted_": not is_served}
     return state

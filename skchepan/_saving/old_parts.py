@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from .._conformal.nested import Forecasts, NestedLimits
 from .._conformal.strata import Strata
-from .._conformal.thresholds import Conformal
 from .._curves.hurdle import Hurdle
 from .._features.column_block import ColumnBlock
 from .._features.columns import as_keys
@@ -19,7 +18,6 @@ from .._features.meaning import Column
 from .._inputs.parts import saved_as
 from .._inputs.precision import in_float32
 from .._inputs.types import UNBOUNDED, Floats
-from .._inputs.warning_classes import warn
 from .._model.anchors import LevelAnchor
 from .._model.model import SAVED_FIELDS, Model
 
@@ -34,22 +32,6 @@ class UncheckedColumns(ColumnBlock):
 
     def checked(self, table: Any, column: Column, values: Any) -> Any:
         return values
-
-
-@saved_as("format 1 conformal", "limits", "scores", "strata")
-@dataclass(frozen=True)
-class TwoSidedConformal(Conformal):
-    """It kept no scores for one-sided limits."""
-
-    def scores_of(self, side: str) -> Floats:
-        if side != "both":
-            warn(
-                "This model was conformalized by an older skchepan, which kept no one-sided "
-                "scores. The limit is the end of the two-sided interval: it has the guarantee, "
-                "but is looser than it need be. Call conformalize again.",
-                UserWarning,
-            )
-        return self.scores["both"]
 
 
 @saved_as("format 2 strata", "keys", "counts", "column")

@@ -1,1 +1,0 @@
-"""Checks of the user's data: leakage, serial dependence, duplicate rows and outliers."""

@@ -1,0 +1,144 @@
+"""Telling whether a fitted model was trained on some rows.
+
+A model f that has seen a row errs less on it than a prediction g made without it, and f − g points
+towards the row's target. A model that had far more data also errs less, but it does as well on rows
+nearby, where one that has memorised its rows does not.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._features.encodings import standard_ranks
+from .._features.fingerprints import extended, fingerprints
+from .._inputs.rows import copy_rows
+from .._inputs.types import Floats, Indices, Table
+from .._inputs.warning_classes import InSampleWarning, warn
+from .cheap_learner import cheap_predictions
+from .nudging import nudged_predictions
+
+_FEWEST_ROWS, _RUNS, _RUN_LENGTH = 20, 20, 100
+# The model's error over another's. Above the first, it has too little to hide to matter.
+_SUSPECT, _BETTER, _FAR_BETTER = 0.9, 0.8, 0.5
+_LEAST_CORRELATION, _EVIDENCE = 0.15, 3.0
+# A nudge takes this share of a memorising model's advantage, and under half of that of a good one.
+_FORGOTTEN = 0.3
+# Nudged rows tell nothing if their predictions move by less than this share of the honest error.
+_LEAST_MOVE = 0.05
+# Nudged predictions that still have under this share of the honest error are those of a formula.
+_SMOOTH = 0.25
+
+
+def error_ratio(y: Floats, own: Floats, other: Floats) -> float:
+    """Return the mean absolute error of one prediction over that of another."""
+    rounding = 1e-6 * y.std() + 1e-300
+    return float((np.abs(y - own).mean() + rounding) / (np.abs(y - other).mean() + rounding))
+
+
+def points_to_targets(y: Floats, own: Floats, other: Floats) -> bool:
+    """Tell whether y − f has a clear rank correlation with f − g."""
+    left, taken = standard_ranks(np.column_stack([y - own, own - other])).T
+    return bool(np.mean(left * taken) > max(_LEAST_CORRELATION, _EVIDENCE / np.sqrt(len(y))))
+
+
+def _runs(count: int) -> Indices:
+    """Return some rows from all over a table. They come in runs, since a model may make lags."""
+    starts = np.linspace(0, max(count - _RUN_LENGTH, 0), _RUNS).astype(np.intp)
+    rows = np.unique(starts[:, None] + np.arange(_RUN_LENGTH))
+    return np.arange(count) if count <= _RUNS * _RUN_LENGTH else rows
+
+
+@dataclass
+class Evidence:
+    """What a model's predictions show without any copy of it. Each part is made when needed."""
+
+    #: The model, or None if it cannot be called.
+    estimator: Any
+    X: Table
+    #: The rows of X that are the first of their kind, with their targets and predictions.
+    distinct: Indices
+    y: Floats
+    own: Floats
+
+    @classmethod
+    def of(cls, estimator: Any, X: Table, y: Floats, prediction: Floats) -> "Evidence":
+        """Take a sample of the rows."""
+        rows = _runs(len(y))
+        X, y, own = copy_rows(X, rows), y[rows], prediction[rows].astype(np.float64)
+        hashes = extended(fingerprints(X, skip_ids=True), y)
+        distinct = np.sort(np.unique(hashes, return_index=True)[1])
+        return cls(estimator, X, distinct, y[distinct], own[distinct])
+
+    @cached_property
+    def _cheap(self) -> Floats:
+        if len(self.y) < _FEWEST_ROWS or not np.ptp(self.y):
+            return self.own
+        return cheap_predictions(copy_rows(self.X, self.distinct), self.y)
+
+    @property
+    def _advantage(self) -> float:
+        return error_ratio(self.y, self.own, self._cheap)
+
+    @cached_property
+    def _nudged(self) -> Floats | None:
+        found = None if self.estimator is None else nudged_predictions(self.estimator, self.X)
+        if found is None:
+            return None
+        move = np.abs(found[self.distinct] - self.own).mean()
+        moves = move > _LEAST_MOVE * np.abs(self.y - self._cheap).mean()
+        return found[self.distinct] if moves else None
+
+    @property
+    def _forgotten(self) -> float | None:
+        """The share of the model's advantage, on a log scale, that a nudge takes away."""
+        if self._nudged is None or self._advantage >= _SUSPECT:
+            return None
+        if error_ratio(self.y, self._nudged, self._cheap) < _SMOOTH:
+            return 0.0
+        return float(np.log(error_ratio(self.y, self.own, self._nudged)) / np.log(self._advantage))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows were seen beyond doubt, so that they may be refused."""
+        if self._advantage >= _BETTER or self._nudged is None:
+            return False
+        is_forgotten = error_ratio(self.y, self.own, self._nudged) < 0.7 and bool(self._forgotten)
+        return is_forgotten or points_to_targets(self.y, self.own, self._nudged)
+
+    @property
+    def calls_for_a_trial(self) -> bool:
+        """Whether copies are worth their time."""
+        is_just_good = self._advantage < _SUSPECT and _is_under(self._forgotten, _FORGOTTEN / 2)
+        return self._advantage < _SUSPECT and not is_just_good
+
+    def is_borne_out(self, y: Floats, own: Floats, held_out: Floats) -> bool:
+        """Tell whether the held-out predictions of copies show that the rows were seen."""
+        ratio, forgotten = error_ratio(y, own, held_out), self._forgotten
+        if ratio >= _SUSPECT:
+            return False
+        if forgotten is not None and forgotten > _FORGOTTEN:
+            return True
+        # Copies that are far worse may only have had too few rows, unless no nudge could tell.
+        return (ratio > _FAR_BETTER or forgotten is None) and points_to_targets(y, own, held_out)
+
+    def warn_of_logged_predictions(self, method: str) -> None:
+        """Warn if predictions that the user has brought seem to have seen their targets."""
+        if self._advantage < _FAR_BETTER and points_to_targets(self.y, self.own, self._cheap):
+            warn(
+                f"The y_pred passed to {method} follows each row's own noise. If the model was "
+                "trained on these rows, the intervals will be far too narrow: pass the fitted "
+                "model as estimator, with no y_pred, or predictions made without these targets.",
+                InSampleWarning,
+            )
+
+
+def _is_under(share: float | None, limit: float) -> bool:
+    return share is not None and share < limit
+
+
+def is_flattered(y: Floats, own: Floats, by_a_copy: Floats) -> bool:
+    """Tell whether a model, known to have seen the rows of `fit`, has seen these others too."""
+    ratio = error_ratio(y, own, by_a_copy)
+    return ratio < _BETTER or (ratio < 1 and points_to_targets(y, own, by_a_copy))
