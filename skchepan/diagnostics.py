@@ -1,14 +1,17 @@
 """Finding where intervals fail."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import NotFittedError
 
 from . import metrics
 from ._conformal.strata import column_name, read_labels
 from ._crossfit.fit_call import FitCall
 from ._crossfit.folds import FoldPlan
+from ._features.labels import label_codes
 from ._inputs.checks import (
     as_floats,
     check_count,
@@ -25,6 +28,7 @@ from ._report.outcomes import Outcomes, apparent_bounds
 from ._report.report import Report
 from ._report.sampling import Clusters, wilson_limits
 from ._unwrapping import ONE_TARGET, unwrap
+from .plot._censoring import censored_rows
 
 __all__ = ["Report", "coverage_by_bin", "coverage_by_group", "report", "unfamiliar"]
 
@@ -40,6 +44,7 @@ def report(
     y_pred: ArrayLike | None = None,
     strata: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    censored: ArrayLike | None = None,
     cv: Any = None,
 ) -> Report:
     """Judge the intervals that a model serves, and say what to do about each fault. Needs pandas.
@@ -63,9 +68,13 @@ def report(
     strata : array-like of shape (n,) or str, default=None
         As in :func:`skchepan.predict_interval`. The labels are also searched for segments, which
         with ``cv`` is their only use.
-    groups : array-like of shape (n,), default=None
+    groups : array-like of shape (n,) or (n, k), default=None
         Labels of rows whose errors go together, such as one customer's. The confidence limits and
-        the tests allow for them. With ``cv``, they also go to the splitter and to ``fit``.
+        the tests allow for those of the first column. With ``cv``, that column also goes to the
+        splitter, and all go to ``fit``.
+    censored : array-like of bool of shape (n,), default=None
+        True where the target is only known to be **at least** ``y``. A model that was fitted with
+        censored rows needs it. With ``cv``, it also goes to ``fit``.
     cv : int, splitter or iterable of splits, default=None
         Fit a clone on each split, and judge all their test rows together. An int shuffles, and
         keeps ``groups`` whole. Clones know nothing of ``conformalize`` or ``update``.
@@ -88,13 +97,20 @@ def report(
     if np.ndim(y) == 2 and np.shape(y)[1] > 1:
         raise ValueError(ONE_TARGET)
     _check_enough(count_rows(X))
-    call = FitCall(X, y, None, groups, y_pred, {})
+    call = FitCall(X, y, None, groups, y_pred, {}, censored)
     call.check(UNBOUNDED)
+    with suppress(NotFittedError):  # With cv, the model need not be fitted.
+        censored_rows(model, X, y, censored)
+    if (mask := call.is_censored) is not None and mask.all():
+        raise ValueError(
+            "Every row is censored, so no target can be judged. censored is True where the "
+            "target is only known to be at least y: is it the wrong way round?"
+        )
     plan = FoldPlan.of(call, cv, {} if call.codes is None else {"groups": call.codes[:, 0]}, seed=0)
     labels = None if strata is None else read_labels(strata, X)
-    rows, codes, bounds = call.rows, plan.clusters, apparent_bounds(call.target)
+    rows, codes, bounds = call.rows, plan.clusters, apparent_bounds(call.target, mask)
     if cv is None:
-        served = Outcomes.of(model, X, call.target, call.prediction, strata, bounds)
+        served = Outcomes.of(model, X, call.target, call.prediction, strata, bounds, mask)
     else:
         served, rows = cross_validated(model, plan, bounds)
     # A row that several splits test is a cluster too.
@@ -109,7 +125,7 @@ def report(
     columns += bins_of(served.prediction, np.arange(len(rows)), "prediction")
     title = f"Intervals on {distinct:,} {'rows' if cv is None else 'cross-validated rows'}"
     title += "" if groups is None else f" in {codes.max() + 1:,} groups"
-    return Report(served, clusters, bounds, columns, title)
+    return Report(served, clusters, columns, title)
 
 
 def _check_enough(count: int) -> None:
@@ -158,11 +174,13 @@ def coverage_by_group(
     weights = check_weights(sample_weight, len(target))
     if np.shape(groups) != target.shape:
         raise ValueError(f"groups must have shape {target.shape}, got {np.shape(groups)}.")
-    labels = pd.Series(groups).iloc[np.flatnonzero(weights)]
-    codes, names = pd.factorize(labels, sort=True, use_na_sentinel=False)
-    by_group = np.flatnonzero(weights)[np.argsort(codes)]
-    members = np.split(by_group, np.cumsum(np.bincount(codes))[:-1])
-    table = []
+    kept = np.flatnonzero(weights)
+    labels = pd.Series(groups).take(kept)
+    # Rows with no label come last, and form one group.
+    codes = label_codes(labels, "groups", len(kept), allow_missing=True)
+    codes = np.minimum(codes, labels.nunique())
+    members = np.split(kept[np.argsort(codes)], np.cumsum(np.bincount(codes))[:-1])
+    names, table = labels.take(np.unique(codes, return_index=True)[1]), []
     for rows in members:
         shares = weights[rows] / weights[rows].sum()
         covered = metrics.picp(target[rows], ends[rows], sample_weight=shares)

@@ -1,7 +1,7 @@
 """Findings of bias: targets that are larger or smaller, or more often on a mass, than expected.
 
 They compare the targets with what the distribution expects, whatever statistic it is anchored to. A
-bias that `statistic=None` or `update` has absorbed is thus no finding.
+bias that a free distribution or `update` has absorbed is thus no finding.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import numpy as np
 
 from .._inputs.precision import in_float32
 from .columns import Bins
-from .outcomes import Outcomes
+from .outcomes import Outcomes, keep_their_sign
 from .sampling import ALPHA, CRITICAL, Clusters
 from .segments import (
     LEAST_SHARE_OF_TOTAL,
@@ -47,8 +47,10 @@ def bias_findings(
 
 def refit_advice(served: Outcomes) -> str:
     """Return the first thing to try against a bias."""
+    if served.censored.any() and not served.knows_censoring:
+        return "Fit again with censored=, which fit did not have"
     if served.anchored:
-        return "Fit again with statistic=None, which frees the distribution from the prediction"
+        return 'Fit again with statistic="auto", which lets the distribution leave the prediction'
     return "Fit again on more, or more recent, rows"
 
 
@@ -77,6 +79,8 @@ def _in_proportion(served: Outcomes, sums: Sums) -> Iterator[str]:
     if not served.sign:
         return
     for k, part in enumerate(PARTS):
+        if not keep_their_sign(served.sign * sums.actual[k], sums.size[k]):
+            continue
         # The fifths share one test's chance of a false finding.
         tail, tolerance = (ALPHA / 5, SUM_TOLERANCE) if k else (ALPHA, _TOTAL_TOLERANCE)
         low, high = np.sort(served.sign * sums.limits(tail)[:, k])

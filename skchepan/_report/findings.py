@@ -11,8 +11,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._inputs.types import Bounds, Floats
+from .._curves.scores import pinball
+from .._inputs.types import Floats, Mask
 from .bias import bias_findings, refit_advice
+from .censoring import censoring_findings
 from .columns import Bins
 from .outcomes import LEVELS, Outcomes
 from .sampling import CRITICAL, Clusters
@@ -30,7 +32,6 @@ _RECALIBRATE = (
 def findings(
     served: Outcomes,
     clusters: Clusters,
-    bounds: Bounds,
     sums: Sums,
     columns: list[Bins],
     segment: Segment | None,
@@ -39,20 +40,29 @@ def findings(
     width, tail = list(_width(served, clusters)), list(_tail(served, clusters))
     return [
         *_seen_rows(served),
+        *censoring_findings(served, clusters, columns),
         *_infinite(served),
         *width,
         *_segment(served, segment),
         *bias_findings(served, clusters, sums, columns),
         *tail,
         *(() if width or tail else _far_tail(served, clusters)),
-        *_impossible(served, clusters, bounds),
+        *_impossible(served, clusters),
         *_skill(served, clusters),
     ]
 
 
-def _tolerance(share: float) -> float:
-    """Return the gap that does not matter: 5 points at 50%, 3 at 90% and 2.2 at 95%."""
-    return 0.1 * float(np.sqrt(share * (1 - share)))
+def _tolerance(share: float, fit_rows: float = np.inf) -> float:
+    """Return the gap that does not matter: 5 points at 50%, 3 at 90% and 2.2 at 95%.
+
+    Given `fit_rows`, it is at least the error that chance leaves in a share learnt from so many.
+    """
+    return float(max(0.1, CRITICAL / np.sqrt(fit_rows)) * np.sqrt(share * (1 - share)))
+
+
+def _fit_rows(served: Outcomes, clusters: Clusters, events: Mask) -> float:
+    """Return how many independent rows those of `fit` were worth, if clustered as these are."""
+    return served.fit_rows * clusters.size(events) / len(events)
 
 
 def _seen_rows(served: Outcomes) -> Iterator[str]:
@@ -114,7 +124,8 @@ def _tail(served: Outcomes, clusters: Clusters) -> Iterator[str]:
                 ("short", past[:, k], allowed[side]),
                 ("long", ~served.reached[:, k], 1 - share),
             ):
-                z = clusters.share_above(events[side], null + _tolerance(null))
+                tolerance = _tolerance(null, _fit_rows(served, clusters, events[side]))
+                z = clusters.share_above(events[side], null + tolerance)
                 # A fault that both sides share is one of width.
                 uneven = 1.0 * events[side] - events[1 - side]
                 if z > CRITICAL and clusters.mean_above(uneven, _tolerance(null)):
@@ -137,7 +148,10 @@ def _far_tail(served: Outcomes, clusters: Clusters) -> Iterator[str]:
     beyond = {"above": 1 - served.cdf + served.pmf, "below": served.cdf}
     for share in _FAR_SHARES[_FAR_SHARES * len(served.y) >= _LEAST_EXPECTED_IN_TAIL]:
         for where, chances in beyond.items():
-            if clusters.share_above(chances < share, 2 * share) > CRITICAL:
+            # The rows of fit place so far a quantile only roughly, however sound the model is.
+            fit_rows = _fit_rows(served, clusters, chances < share)
+            allowed = 2 * share + CRITICAL * np.sqrt(share / fit_rows)
+            if clusters.share_above(chances < share, allowed) > CRITICAL:
                 end, level = ("upper", 1 - share) if where == "above" else ("lower", share)
                 passed = np.mean(chances < share)
                 yield (
@@ -154,7 +168,8 @@ def _one_side(end: str) -> str:
     )
 
 
-def _impossible(served: Outcomes, clusters: Clusters, bounds: Bounds) -> Iterator[str]:
+def _impossible(served: Outcomes, clusters: Clusters) -> Iterator[str]:
+    bounds = served.bounds
     ends = np.stack([served.lower[-1], served.upper[-1]])
     past = np.stack([ends[0] < bounds[0], ends[1] > bounds[1]]) & np.isfinite(ends)
     # If the model is right, the chance of seeing no target past a limit is about e^-expected.
@@ -175,7 +190,7 @@ def _impossible(served: Outcomes, clusters: Clusters, bounds: Bounds) -> Iterato
 
 def _skill(served: Outcomes, clusters: Clusters) -> Iterator[str]:
     """Find a loss to plain conformal. A draw is the best possible where the noise is constant."""
-    if served.skill >= 0 or np.isinf(served.upper - served.lower).any():
+    if served.censored.any() or served.skill >= 0 or np.isinf(served.upper - served.lower).any():
         return
     residuals = served.y - served.prediction
     if served.conformalized:  # That mends the intervals and not the CRPS, so they are judged.
@@ -195,5 +210,5 @@ def _skill(served: Outcomes, clusters: Clusters) -> Iterator[str]:
 
 def _weighted_interval_score(y: Floats, lower: Floats, upper: Floats) -> Floats:
     """Return Σ (a/2) × interval score, with a = 1 - coverage (Bracher et al. 2021)."""
-    miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
-    return (1 - LEVELS) / 2 @ (upper - lower) + miss.sum(axis=0)
+    taus = np.append(1 - LEVELS, 1 + LEVELS) / 2
+    return pinball(y, np.vstack([lower, upper]).T, taus).sum(axis=1)

@@ -13,6 +13,7 @@ from .._inputs.types import Bounds, Floats, Mask, Table
 from .._unwrapping import unwrap_one
 from .._wrappers import predict_distribution, predict_interval
 from ..metrics import _marginal_crps
+from ..plot._censoring import completed
 
 LEVELS = np.array([0.5, 0.8, 0.9, 0.95])
 _MOST_REFUNDED = 0.1
@@ -22,7 +23,12 @@ _MOST_REFUNDED = 0.1
 class Outcomes:
     """Rows are on the last axis of every array, and `LEVELS` on the first of a table."""
 
+    #: The targets. Where one is censored, it is a draw from its distribution above the value seen.
     y: Floats
+    censored: Mask
+    #: The values seen, and the predicted chance of a target that is at least as large.
+    seen_y: Floats
+    reach: Floats
     prediction: Floats
     lower: Floats
     upper: Floats
@@ -45,7 +51,9 @@ class Outcomes:
     fit_rows: float
     #: The share of these rows that `fit` saw.
     seen: float
-    #: The statistic in force, for each fold, and whether freeing it is a remedy that is open.
+    #: Whether `fit` had censored rows.
+    knows_censoring: bool
+    #: The statistic in force, for each fold, and whether the user has tied the model to it.
     statistics: list[str | float | None]
     anchored: bool
     #: Whether the intervals differ from the distribution's quantiles.
@@ -55,7 +63,15 @@ class Outcomes:
 
     @classmethod
     def of(
-        cls, model: Any, X: Table, y: Floats, y_pred: Any, strata: Any, bounds: Bounds
+        cls,
+        model: Any,
+        X: Table,
+        y: Floats,
+        y_pred: Any,
+        strata: Any,
+        bounds: Bounds,
+        censored: Mask | None,
+        seed: int = 0,
     ) -> "Outcomes":
         """Ask a fitted model, as a user would."""
         inner = unwrap_one(model, X)
@@ -71,6 +87,7 @@ class Outcomes:
             with suppress(ValueError):  # A target transform refuses y, so fit cannot have seen it.
                 table = arranged(inner.X, inner.model._model.encoder.labels)
                 seen = inner.model._seen_rows.share_in(table, inner.map.forward(y))
+        seen_y, y = y, completed(y, censored, rows, seed)
         ends, past = rows.quantile((1 + LEVELS) / 2).T, np.zeros((2, len(y)))
         if np.isfinite(bounds[0]):
             past[0] = rows.cdf(bounds[0]) - rows.pmf(bounds[0])
@@ -78,6 +95,9 @@ class Outcomes:
             past[1] = rows.sf(bounds[1])
         return cls(
             y=y,
+            censored=np.zeros(len(y), bool) if censored is None else censored,
+            seen_y=seen_y,
+            reach=rows.sf(seen_y) + rows.pmf(seen_y),
             prediction=prediction.astype(np.float64),
             lower=lower,
             upper=upper,
@@ -89,13 +109,14 @@ class Outcomes:
             crps=rows.crps(y),
             forecasts=[rows],
             masses=[inner.outer_scale(inner.model.point_masses_)],
-            correlation=inner.model.group_correlation_ or 0.0,
+            correlation=_first_correlation(inner.model.group_correlation_),
             bounds=bounds,
             past_bounds=past,
             fit_rows=inner.model._fit_summary.row_count or np.inf,
             seen=seen,
+            knows_censoring=inner.model._fit_summary.censored,
             statistics=[inner.model.statistic_],
-            anchored=inner.model.statistic_ is not None and not learnt,
+            anchored=not learnt and getattr(inner.model, "statistic", None) not in (None, "auto"),
             conformalized=not np.allclose(upper, ends, rtol=0, atol=1e-5 * np.ptp(ends)),
             transformed=bool(inner.transformers),
         )
@@ -129,8 +150,7 @@ class Outcomes:
     def sign(self) -> int:
         """1 or -1 if the targets keep to that side of 0, but for a few refunds, or else 0."""
         sign = int(np.sign(self.mean.sum()))
-        other_side = np.abs(self.y[sign * self.y < 0]).sum()
-        return sign if other_side <= _MOST_REFUNDED * np.abs(self.y).sum() else 0
+        return sign if keep_their_sign(sign * self.y.sum(), np.abs(self.y).sum()) else 0
 
     @cached_property
     def covered(self) -> Mask:
@@ -173,7 +193,19 @@ class Outcomes:
         return self._skill_against(_marginal_crps(self.y, np.ones(len(self.y))))
 
     def _skill_against(self, crps: float) -> float:
+        if self.censored.any():  # A score of the model's own draws would not be proper.
+            return np.nan
         return float(1 - self.crps.mean() / crps) if crps > 1e-14 * abs(self.y).max() else 0.0
+
+
+def _first_correlation(correlations: Any) -> float:
+    """Return the correlation within the first column of groups, or 0 if none was learnt."""
+    return float(np.nan_to_num(np.array(correlations, float).flat[0]))
+
+
+def keep_their_sign(total: Any, total_size: Any) -> Any:
+    """Tell whether so few targets are negative that a ratio of their sums means something."""
+    return total >= (1 - 2 * _MOST_REFUNDED) * total_size
 
 
 def _squared_cdf_area(sample: Floats, ends: Floats) -> Floats:
@@ -182,8 +214,11 @@ def _squared_cdf_area(sample: Floats, ends: Floats) -> Floats:
     return np.interp(ends, ordered, np.append(0, np.cumsum(levels**2 * np.diff(ordered))))
 
 
-def apparent_bounds(y: Floats) -> Bounds:
+def apparent_bounds(y: Floats, censored: Mask | None) -> Bounds:
     """Return limits that the targets suggest: an extreme that 5% of them share, or 0 and 1."""
+    if censored is not None:  # Such a target may have any size, and a pile of them is no limit.
+        low = apparent_bounds(y[~censored], None)[0]
+        return low if low <= y.min() else -np.inf, np.inf
     low = 0.0 if y.min() >= 0 else -np.inf
     high = 1.0 if low == 0 and y.max() <= 1 else np.inf
     piled = [

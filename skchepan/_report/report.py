@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs.types import Bounds
 from ..plot import PITDisplay
 from ..plot._pit import randomised_pit
 from .bias import number
@@ -41,7 +40,7 @@ class Report:
     skill : float
         1 - CRPS / CRPS of plain conformal, which adds the residuals of all these rows to each
         prediction, and is clipped to the bounds that the targets suggest. Above 0 is better. It is
-        0 if the residuals are all equal.
+        0 if the residuals are all equal, and NaN if any target is censored.
     marginal_skill : float
         The same against the distribution of all these targets, which ignores X.
     findings : list of str
@@ -49,7 +48,7 @@ class Report:
     """
 
     def __init__(
-        self, served: Outcomes, clusters: Clusters, bounds: Bounds, columns: list[Bins], title: str
+        self, served: Outcomes, clusters: Clusters, columns: list[Bins], title: str
     ) -> None:
         import pandas as pd
 
@@ -67,10 +66,10 @@ class Report:
         self.skill, self.marginal_skill = served.skill, served.marginal_skill
         covered = served.covered[LEVELS.searchsorted(LEVEL)]
         segment = worst_segment(columns, Misses(~covered), clusters)
-        self.findings = findings(served, clusters, bounds, sums, columns, segment)
+        self.findings = findings(served, clusters, sums, columns, segment)
 
         self._title, self._pit = title, randomised_pit(served.cdf, served.pmf, 0)
-        self._statistics = served.statistics
+        self._statistics, self._censored_share = served.statistics, served.censored.mean()
         self._few = clusters.size(covered) < _FEW_ROWS
         self._lacks_groups = served.correlation > 0 and np.bincount(clusters.codes).max() == 1
         self._ties = served.pmf.mean() > 0.01
@@ -94,11 +93,18 @@ class Report:
         return [[_COVERAGE_HEADER, *coverage], [_SUMS_HEADER, *sums]]
 
     def _remarks(self) -> list[str]:
-        remarks = [
-            _anchor_in_words(self._statistics),
-            f"Skill against plain conformal: {self.skill:+.1%} of CRPS (above 0 is better).",
-            f"Skill against ignoring X: {self.marginal_skill:+.1%}.",
-        ]
+        remarks = [_anchor_in_words(self._statistics)]
+        if self._censored_share:
+            remarks += [
+                f"{self._censored_share:.0%} of the targets are censored. The tables complete them "
+                "from the model's own distributions, which makes any fault look smaller.",
+                "Skill is left out, since CRPS needs whole targets. Compare models by score.",
+            ]
+        else:
+            remarks += [
+                f"Skill against plain conformal: {self.skill:+.1%} of CRPS (above 0 is better).",
+                f"Skill against ignoring X: {self.marginal_skill:+.1%}.",
+            ]
         if self._ties:
             remarks.append("Targets can equal an interval's ends, so it may rightly cover more.")
         if self._lacks_groups:

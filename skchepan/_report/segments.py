@@ -15,6 +15,7 @@ from scipy.special import log_ndtr
 
 from .._inputs.types import Floats, Mask
 from .columns import MIN_SEGMENT, Bins
+from .outcomes import keep_their_sign
 from .sampling import Clusters, deviance, signed_root
 
 #: The coverage that segments are judged at, and the least that is acceptable in one.
@@ -82,10 +83,12 @@ class Amount(Fault):
     """The sum of a target that is never negative is out of proportion to its expected value."""
 
     def __init__(self, y: Floats, means: Floats, variances: Floats, evidence_share: float) -> None:
-        self.values, self.evidence_share = np.array([y, means, variances]), evidence_share
+        self.values, self.evidence_share = np.array([y, means, variances, abs(y)]), evidence_share
 
     def scores(self, size: Floats, sums: Floats, other_size: Floats, other_sums: Floats) -> Floats:
-        (ratio, variance), (other_ratio, other_variance) = map(_relative, (sums, other_sums))
+        (ratio, variance), (other_ratio, other_variance) = map(
+            _relative, (sums[:3], other_sums[:3])
+        )
         direction = np.where(ratio > 1, 1, -1)
         beyond = _excess(ratio / SUM_TOLERANCE**direction)
         apart = _excess(ratio / (other_ratio + 1e-12))
@@ -94,6 +97,7 @@ class Amount(Fault):
             direction * apart / np.sqrt(variance + other_variance),
         )
         matters = np.abs(sums[0] - sums[1]) > LEAST_SHARE_OF_TOTAL * self.values[1].sum()
+        matters &= keep_their_sign(sums[0], sums[3])
         return np.where(matters & (variance < _MOST_RELATIVE_VARIANCE), scores, 0)
 
 

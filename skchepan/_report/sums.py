@@ -23,6 +23,8 @@ class Sums:
 
     actual: Floats
     expected: Floats
+    #: The sums of the targets' absolute values.
+    size: Floats
     #: What the actual sums could be, if the model is right.
     draws: Floats
 
@@ -43,8 +45,10 @@ class Sums:
             groups = clusters.codes[fold]
             parts = simulated_totals(forecasts._rows, totals, groups, copula, factors, rng)
             draws[present] += np.vstack(list(parts))
-        actual, expected = (_by_part(fifths, values) for values in (served.y, served.mean))
-        return cls(actual, expected, np.vstack([draws.sum(axis=0), draws]))
+        actual, expected, size = (
+            _by_part(fifths, values) for values in (served.y, served.mean, np.abs(served.y))
+        )
+        return cls(actual, expected, size, np.vstack([draws.sum(axis=0), draws]))
 
     def limits(self, tail: float) -> Floats:
         """Return the limits, (2, parts), that each sum passes with this probability."""

@@ -1,0 +1,92 @@
+"""Findings on censored targets, from what was really seen.
+
+The other findings complete each censored target from the model's own distribution. That is fair to
+a sound model, but the more rows it completes, the better an unsound one looks. These do not draw.
+
+A row that was followed up to y is expected to have ended -log P(Y ≥ y) times: its cumulative
+hazard. Comparing the sum with the number of exact targets is the one-sample log-rank test
+(Breslow 1975). It is made here within ranges of each row's quantiles, and with a tolerance.
+"""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+from scipy.special import xlogy
+
+from .._inputs.types import Floats, Mask
+from ..plot._pit import randomised_pit
+from .bias import number, refit_advice
+from .columns import Bins
+from .outcomes import Outcomes
+from .sampling import CRITICAL, Clusters
+from .segments import Amount, worst_segment
+
+#: Ranges of levels, and how many times too common or too rare exact targets may be in each.
+#: The first factor moves the 10% quantile's share by 3 points, as the other findings tolerate.
+_RANGES = ((0.0, 0.1, 1.35), (0.1, 0.5, 1.3), (0.5, 0.9, 1.3), (0.9, 0.99, 2.0))
+_LEAST_SHARE_AT_LIMITS = 0.01
+
+
+def censoring_findings(served: Outcomes, clusters: Clusters, columns: list[Bins]) -> Iterator[str]:
+    """Yield the broadest finding, if any target is censored."""
+    if not served.censored.any():
+        return
+    found = chain(_limits(served), _ranges(served, clusters), _segment(served, clusters, columns))
+    for evidence in islice(found, 1):
+        yield f"{evidence}. {refit_advice(served)}."
+
+
+def _limits(served: Outcomes) -> Iterator[str]:
+    """Find a mass on a value at which rows were cut. Completing them would put them back on it."""
+    cut, exact = served.seen_y[served.censored], served.seen_y[~served.censored]
+    for mass in served.masses[0]:
+        count = np.sum(np.isclose(cut, mass, 1e-6, 0) & (served.reach[served.censored] < 1 - 1e-9))
+        least = max(_LEAST_SHARE_AT_LIMITS * len(served.y), np.isclose(exact, mass, 1e-6, 0).sum())
+        if count > least and not served.knows_censoring:
+            yield (
+                f"The model takes the limit {mass:.10g} for a true value, though {count:,} of the "
+                "targets were only cut there"
+            )
+
+
+def _ends(served: Outcomes, low: float, high: float) -> tuple[Mask, Floats]:
+    """Return which rows ended between two of their quantiles, and their hazards there."""
+    exact = ~served.censored
+    levels = np.where(exact, randomised_pit(served.cdf, served.pmf, 0), 1 - served.reach)
+    hazards = np.log1p(-low) - np.log1p(-levels.clip(low, high))
+    return exact & (low <= levels) & (levels < high), hazards
+
+
+def _ranges(served: Outcomes, clusters: Clusters) -> Iterator[str]:
+    found = []
+    for low, high, tolerance in _RANGES:
+        ended, hazards = _ends(served, low, high)
+        actual, expected = ended.sum(), hazards.sum() + 1e-9
+        direction = np.sign(actual - expected)
+        allowed = expected * tolerance**direction
+        # The Poisson deviance, for as many independent rows as these are worth.
+        share = served.evidence_share * clusters.size(ended - hazards) / len(ended)
+        deviance = 2 * share * (xlogy(actual, actual / allowed) - actual + allowed)
+        if direction * (actual - allowed) > 0 and deviance > CRITICAL**2:
+            where = f"between their {low:.0%} and" if low else "below their"
+            found.append((deviance, f"{where} {high:.0%} quantiles", actual, expected))
+    if found:
+        _, where, actual, expected = max(found)
+        yield (
+            f"The distributions are too {'high' if actual > expected else 'low'}: {actual:,} exact "
+            f"targets lie {where}, and for rows followed this far the model expects "
+            f"{number(expected)}"
+        )
+
+
+def _segment(served: Outcomes, clusters: Clusters, columns: list[Bins]) -> Iterator[str]:
+    ended, hazards = _ends(served, 0.0, 0.9)
+    # A count's variance is its mean.
+    fault = Amount(1.0 * ended, hazards, hazards, served.evidence_share)
+    if segment := worst_segment(columns, fault, clusters):
+        rows = segment.rows
+        yield (
+            f"Where {segment.name} ({rows.sum():,} rows), {ended[rows].sum():,} exact targets lie "
+            f"below their 90% quantiles, and the model expects {number(hazards[rows].sum())}"
+        )
