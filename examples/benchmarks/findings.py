@@ -31,6 +31,7 @@ CASES = {
     "70% zeros": ("zeros", LINEAR, 2000, {"bounds": (0, None)}),
     "70% zeros, conformalized": ("zeros", LINEAR, 2000, {"bounds": (0, None)}),
     "clusters of 25": ("clusters", LINEAR, 5000, {}),
+    "40% censored": ("censored", LINEAR, 2000, {}),
 }
 # What the finding must say, and the rows whose noise is doubled.
 SEGMENTS = {
@@ -41,7 +42,7 @@ SEGMENTS = {
 
 
 def sample(kind, count, rng, loud=None):
-    """Return X, y and the groups, if there are any."""
+    """Return X, y, and the groups or the censoring as arguments, if there are any."""
     X = pd.DataFrame(rng.uniform(size=(count, 4)), columns=["x", "spread", "z", "age"])
     X["age"] = X["age"].mask(rng.uniform(size=count) < 0.1)
     groups = np.arange(count) // (25 if kind == "clusters" else 1)
@@ -51,12 +52,16 @@ def sample(kind, count, rng, loud=None):
     y = {
         "constant": 3 * x + noise,
         "varying": 3 * x + scale * noise,
+        "censored": 3 * x + scale * noise,
         "skewed": 3 * x + scale * (np.exp(noise / 2) - 1) * 2,
         "counts": rng.poisson(np.exp(2 * x - 0.5)),
         "zeros": (rng.uniform(size=count) < 0.1 + 0.4 * x) * np.exp(noise / 2),
         "clusters": 3 * x + noise + rng.normal(size=count)[groups],
     }[kind]
-    return X, y, groups if kind == "clusters" else None
+    if kind == "censored":
+        limits = rng.uniform(-1, 5, count)
+        return X, np.minimum(y, limits), {"censored": y > limits}
+    return X, y, {"groups": groups} if kind == "clusters" else {}
 
 
 def measure(case, run):
@@ -64,22 +69,24 @@ def measure(case, run):
     rng, repeats = np.random.default_rng(run), bench.size(10, 1)
     numbers = make_column_transformer(("passthrough", ["x", "spread", "z"]))
     model = ChePANRegressor(make_pipeline(numbers, black_box), **settings, **bench.network(run))
-    X, y, groups = sample(kind, bench.size(rows, 100), rng)
-    model.fit(X, y, groups=groups)
+    X, y, arguments = sample(kind, bench.size(rows, 100), rng)
+    model.fit(X, y, **arguments)
     if "conformalized" in case:
         model.conformalize(*sample(kind, 500, rng)[:2])
 
     def findings(count, loud=None):
-        X, y, groups = sample(kind, count, rng, loud)
-        return " ".join(report(model, X, y, groups=groups).findings)
+        X, y, arguments = sample(kind, count, rng, loud)
+        text = " ".join(report(model, X, y, **arguments).findings)
+        if text and loud is None:
+            print(f"{case}, run {run}, {count} rows: {text}")
+        return text
 
     row = {}
     for count in bench.size([100, 500, 2000], [100]):
         row[f"alarm_{count}"] = np.mean([bool(findings(count)) for _ in range(repeats)])
-    if run == 0:
-        start = time.process_time()
-        row["alarm_100000"] = float(bool(findings(bench.size(100_000, 100))))
-        row["seconds"] = time.process_time() - start
+    start = time.process_time()
+    row["alarm_100000"] = float(bool(findings(bench.size(100_000, 100))))
+    row["seconds"] = time.process_time() - start
     if case in ("constant noise", "forest", "conformalized", "clusters of 25"):
         for name, loud in SEGMENTS.items():
             row[name] = np.mean([name in findings(2000, loud) for _ in range(repeats)])

@@ -25,7 +25,9 @@ from .segments import Amount, worst_segment
 #: Ranges of levels, and how many times too common or too rare exact targets may be in each.
 #: The first factor moves the 10% quantile's share by 3 points, as the other findings tolerate.
 _RANGES = ((0.0, 0.1, 1.35), (0.1, 0.5, 1.3), (0.5, 0.9, 1.3), (0.9, 0.99, 2.0))
-_LEAST_SHARE_AT_LIMITS = 0.01
+_LEAST_SHARE_CUT = 0.01
+# The odds of stopping rise smoothly from one count to the next. This factor is a wall.
+_LEAST_JUMP = 5.0
 
 
 def censoring_findings(served: Outcomes, clusters: Clusters, columns: list[Bins]) -> Iterator[str]:
@@ -38,22 +40,28 @@ def censoring_findings(served: Outcomes, clusters: Clusters, columns: list[Bins]
 
 
 def _limits(served: Outcomes) -> Iterator[str]:
-    """Find a mass on a value at which rows were cut. Completing them would put them back on it."""
-    cut, exact = served.seen_y[served.censored], served.seen_y[~served.censored]
-    for mass in served.masses[0]:
-        count = np.sum(np.isclose(cut, mass, 1e-6, 0) & (served.reach[served.censored] < 1 - 1e-9))
-        least = max(_LEAST_SHARE_AT_LIMITS * len(served.y), np.isclose(exact, mass, 1e-6, 0).sum())
-        if count > least and not served.knows_censoring:
-            yield (
-                f"The model takes the limit {mass:.10g} for a true value, though {count:,} of the "
-                "targets were only cut there"
-            )
+    """Find a model that has learnt the limits as true values, which no count of ends can show.
+
+    It gives a row that gets as far as its limit hardly any chance of passing it.
+    """
+    reach, on, before = served.at_cut[:, served.censored & (served.at_cut[0] < 1 - 1e-9)]
+    if served.knows_censoring or len(reach) < _LEAST_SHARE_CUT * len(served.y):
+        return
+    stops, stops_before = (
+        np.mean(on / (reach + 1e-300)),
+        np.mean(before / (before + reach + 1e-300)),
+    )
+    if stops > 0.5 and stops * (1 - stops_before) > _LEAST_JUMP * stops_before * (1 - stops):
+        yield (
+            f"The model takes the limits for true values: it gives the censored targets a "
+            f"{stops:.0%} chance of being just the value at which they were cut"
+        )
 
 
 def _ends(served: Outcomes, low: float, high: float) -> tuple[Mask, Floats]:
     """Return which rows ended between two of their quantiles, and their hazards there."""
     exact = ~served.censored
-    levels = np.where(exact, randomised_pit(served.cdf, served.pmf, 0), 1 - served.reach)
+    levels = np.where(exact, randomised_pit(served.cdf, served.pmf, 0), 1 - served.at_cut[0])
     hazards = np.log1p(-low) - np.log1p(-levels.clip(low, high))
     return exact & (low <= levels) & (levels < high), hazards
 

@@ -12,6 +12,7 @@ from .._crossfit.folds import FoldPlan
 from .._crossfit.routing import group_parameters
 from .._inputs.rows import copy_rows
 from .._inputs.types import Bounds, Indices
+from .._unwrapping import unseen_predictions
 from .outcomes import Outcomes
 
 
@@ -26,6 +27,8 @@ def cross_validated(model: Any, plan: FoldPlan, bounds: Bounds) -> tuple[Outcome
         )
         logged, cut = (None if each is None else each[test] for each in (y_pred, censored))
         rows = copy_rows(X, test)
+        if logged is None:  # A black box that was fitted beforehand may have seen the test rows.
+            logged = unseen_predictions(fitted, rows, y[test])
         folds.append(Outcomes.of(fitted, rows, y[test], logged, None, bounds, cut, seed=fold))
     return Outcomes.pooled(folds), np.concatenate([test for _, test in splits])
 

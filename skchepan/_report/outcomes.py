@@ -26,9 +26,9 @@ class Outcomes:
     #: The targets. Where one is censored, it is a draw from its distribution above the value seen.
     y: Floats
     censored: Mask
-    #: The values seen, and the predicted chance of a target that is at least as large.
-    seen_y: Floats
-    reach: Floats
+    #: The predicted chances, (3, n), of a target at least as large as the censored value, of just
+    #: that value, and of the one before it. They are 0 for an exact target.
+    at_cut: Floats
     prediction: Floats
     lower: Floats
     upper: Floats
@@ -75,6 +75,11 @@ class Outcomes:
     ) -> "Outcomes":
         """Ask a fitted model, as a user would."""
         inner = unwrap_one(model, X)
+        if inner.model._fit_summary.censored and not inner.rising:
+            raise ValueError(
+                "The target transformer is decreasing, so fit took upper limits for lower ones. "
+                "With censored, use an increasing one, such as log."
+            )
         prediction = np.ravel(model.predict(X) if y_pred is None else y_pred)
         learnt = isinstance(inner.model.estimator, str) and inner.model.estimator == "network"
         if inner.model is model and not learnt:
@@ -87,7 +92,7 @@ class Outcomes:
             with suppress(ValueError):  # A target transform refuses y, so fit cannot have seen it.
                 table = arranged(inner.X, inner.model._model.encoder.labels)
                 seen = inner.model._seen_rows.share_in(table, inner.map.forward(y))
-        seen_y, y = y, completed(y, censored, rows, seed)
+        at_cut, y = _chances_at_cut(y, censored, rows), completed(y, censored, rows, seed)
         ends, past = rows.quantile((1 + LEVELS) / 2).T, np.zeros((2, len(y)))
         if np.isfinite(bounds[0]):
             past[0] = rows.cdf(bounds[0]) - rows.pmf(bounds[0])
@@ -96,8 +101,7 @@ class Outcomes:
         return cls(
             y=y,
             censored=np.zeros(len(y), bool) if censored is None else censored,
-            seen_y=seen_y,
-            reach=rows.sf(seen_y) + rows.pmf(seen_y),
+            at_cut=at_cut,
             prediction=prediction.astype(np.float64),
             lower=lower,
             upper=upper,
@@ -196,6 +200,17 @@ class Outcomes:
         if self.censored.any():  # A score of the model's own draws would not be proper.
             return np.nan
         return float(1 - self.crps.mean() / crps) if crps > 1e-14 * abs(self.y).max() else 0.0
+
+
+def _chances_at_cut(y: Floats, censored: Mask | None, distribution: QuantileDistribution) -> Floats:
+    chances = np.zeros((3, len(y)))
+    if censored is not None and censored.any():
+        rows, cut = distribution[censored], y[censored]
+        on = rows.pmf(cut)
+        reach = np.minimum(rows.sf(cut) + on, 1)
+        before = rows.ppf((1 - reach - 1e-6).clip(1e-9, 1))
+        chances[:, censored] = reach, on, rows.pmf(before) * (before < cut)
+    return chances
 
 
 def _first_correlation(correlations: Any) -> float:

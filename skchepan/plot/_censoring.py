@@ -28,7 +28,7 @@ def completed(
     If the model is right, and the censoring says nothing of a target that X does not, the result
     is distributed as the true targets are.
     """
-    if censored is None:
+    if censored is None or not censored.any():
         return y
     rows, least = distribution[censored], y[censored]
     # A stream of its own: the same seed also breaks ties, and may have made the user's data.

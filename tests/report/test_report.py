@@ -1,6 +1,7 @@
 import copy
 import html
 import pickle
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import sparse
 from scipy.stats import binomtest
 from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
@@ -84,11 +86,33 @@ def test_a_sound_model_is_seldom_accused(model, count):
 
 
 def test_a_small_gap_on_many_rows_is_no_finding(model):
-    rows, _ = gaussian(20_000, seed=1)
-    exact = model.predict_distribution(rows).sample(random_state=0)[:, 0]
+    rows, exact = exact_draws(model, 20_000)
     result = report(model, rows, 3 * rows[:, 0] + 1.05 * (exact - 3 * rows[:, 0]))
     assert result.coverage.loc[0.9, "high"] < 0.9
     assert result.findings == []
+
+
+def exact_draws(model, count):
+    rows, _ = gaussian(count, seed=1)
+    return rows, model.predict_distribution(rows).sample(random_state=0)[:, 0]
+
+
+def test_a_ratio_of_sums_near_zero_is_no_finding(model):
+    rows, exact = exact_draws(model, 10_000)
+    result = report(model, rows, exact + 0.15 * (rows[:, 0] < 0.2))
+    lowest = result.actual_vs_expected.loc["lowest fifth"]
+    assert lowest["actual"] > 1.25 * lowest["high"]
+    assert result.findings == []
+
+
+def test_tails_are_not_held_to_more_than_the_rows_of_fit_could_show(model):
+    rows, exact = exact_draws(model, 10_000)
+    exact[:30] -= 5  # One in 250 then lies below its 0.1% quantile.
+    shorter = exact - (exact - 3 * rows[:, 0]).clip(0) / 5
+    for fit_rows, far, near in (10**6, "far lower tail", "upper tail is too long"), (200, "", ""):
+        model._fit_summary = replace(model._fit_summary, row_count=fit_rows)
+        for words, text in (far, said(model, rows, exact)), (near, said(model, rows, shorter)):
+            assert words in text if words else text == ""
 
 
 def test_ties_are_not_accused_even_after_conformalize():
@@ -219,6 +243,23 @@ def test_cv_really_fits_and_leaves_a_fitted_model_alone(model):
     assert first == second
     assert "100 cross-validated rows" in first
     assert pickle.dumps(model) == before
+
+
+def test_cv_hands_every_column_of_groups_to_fit_and_clusters_by_the_first(model, monkeypatch):
+    monkeypatch.setattr(Recording, "fitted", model, raising=False)
+    monkeypatch.setattr(Recording, "calls", [], raising=False)
+    groups = pd.DataFrame({"week": np.arange(200) // 10, "store": list("ab") * 100})
+    assert "in 20 groups" in str(report(Recording(), X[:200], y[:200], groups=groups, cv=2))
+    assert [labels.shape for _, labels, _ in Recording.calls] == [(100, 2)] * 2
+
+
+def test_cv_does_not_flatter_a_black_box_that_has_seen_the_rows():
+    forest = ExtraTreesRegressor(20, min_samples_leaf=2, random_state=0).fit(X[:600], y[:600])
+    model = ChePANRegressor(forest, hidden_layer_sizes=(16,), random_state=0)
+    claimed = report(model, X[:600], y[:600], cv=2)
+    real = report(model.fit(X[:600], y[:600]), X[600:], y[600:])
+    assert claimed.marginal_skill == pytest.approx(real.marginal_skill, abs=0.07)
+    assert claimed.coverage.loc[0.9, "observed"] == pytest.approx(0.9, abs=0.05)
 
 
 def test_views_keep_the_users_text_as_text(model):
