@@ -10,6 +10,7 @@ OUTPUT = {
     r"(: (0\.8[5-9]|0\.9\d|1\.0\d|1\.1[0-5]) times the truth\n.*?){3}",
     "plot_drift": r"Left alone: .* [56]\d\.\d%\n +Updated: .* (89|90)\.\d%",
     "plot_logged_predictions": r"cover (8[7-9]|9[0-2])\.\d% of new",
+    "plot_panel": r"hold (8[6-9]|9[0-6])% of the weekly .*\n.* hold (8[6-9]|9[0-6])% of the stat",
     "plot_price": r"80 m² +3[01]\d +3[67]\d .*\n.* 2[78]\d +4[01]\d .*\n.* 2[0-3]\d +4[6-9]\d ",
     "plot_regions": r"west [3-5]\d%\n +By region:( \w+ (8[7-9]|9[0-3])%){3}",
     "plot_stock": r"forecast costs 5\.\d\d a product\n.* quantile costs 3\.\d\d",

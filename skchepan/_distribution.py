@@ -8,15 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 from sklearn.utils import check_random_state
 
-from ._curves.bases import Basis
 from ._curves.clipped import Clipped
-from ._curves.curves import Curves
 from ._curves.distribution import Distribution
-from ._curves.rounded import distribution_of
-from ._features.labels import label_codes
+from ._features.labels import group_codes, group_names, label_codes
 from ._inputs.checks import as_floats, check_count, check_levels
 from ._inputs.rows import blocks
-from ._inputs.types import Bounds, Floats, Indices, Seed
+from ._inputs.types import Floats, Indices, Seed
 from ._saving import formats
 from ._totals.copula import Copula
 from ._totals.summing import sum_rows
@@ -30,7 +27,7 @@ _RULE_BLOCK = 256
 class QuantileDistribution:
     """One predictive distribution per row, each given by its quantile function.
 
-    Get one from :meth:`ChePANRegressor.predict_distribution`; the constructor is private.
+    Get one from :meth:`ChePANRegressor.predict_distribution`; there is no constructor.
     ``len(d)`` counts the rows. ``d[rows]`` selects by position, slice or mask, and an
     integer gives a distribution of one row.
 
@@ -52,9 +49,9 @@ class QuantileDistribution:
     [[0.1, 0.9], [0.1, 0.9], [0.1, 0.9]]
     """
 
-    def __init__(self, basis: Basis, location: Floats, weights: Floats, bounds: Bounds) -> None:
-        self._rows = distribution_of(Curves(basis, location, weights, bounds), None)
-        self._copula, self._index = Copula(), None
+    _rows: Distribution
+    _copula: Copula
+    _index: Any
 
     @classmethod
     def _of(
@@ -88,7 +85,7 @@ class QuantileDistribution:
             raise IndexError("A distribution has one axis: index it by rows alone.")
         rows = rows if axes else [rows]
         index = None if self._index is None else self._index[np.arange(len(self))[rows]]
-        return self._of(self._rows.take(rows), self._copula, index)
+        return self._of(self._rows.take(rows), self._copula.take(rows), index)
 
     def __repr__(self) -> str:
         return f"<QuantileDistribution of {len(self)} rows>"
@@ -307,17 +304,17 @@ class QuantileDistribution:
         """Return the distribution of the rows' total, or of one total for each label.
 
         The rows are joined by a Gaussian copula, in which those of one group share a factor and
-        all share the model's own error. A total's mean and bounds are exactly the sums of its
-        rows'. Its other quantiles are simulated, and have no conformal guarantee.
+        all share the model's own error and doubt. A total's mean and bounds are exactly the sums
+        of its rows'. Its other quantiles are simulated, and have no conformal guarantee.
 
         Parameters
         ----------
         by : array-like of shape (n,), default=None
             The total that each row belongs to, such as its week. By default there is one total.
-        groups : array-like of shape (n,), default=None
-            Labels of rows whose errors move together, such as their day. They mean what
-            ``groups`` meant in ``fit``, and are required if those had several rows. If ``fit``
-            had no groups, the rows are taken as independent, with a warning.
+        groups : array-like of shape (n,) or (n, k), default=None
+            Labels of rows whose errors move together, such as their week and their store, in the
+            columns that ``groups`` had in ``fit``. ``np.arange(n)`` says that the rows are
+            independent, whatever ``fit`` had. Required, unless ``fit`` was told just that.
         random_state : int, RandomState, Generator or None, default=None
             Seed of the simulation. Without one, every call gives the same answer.
 
@@ -328,9 +325,10 @@ class QuantileDistribution:
         """
         if not len(self):
             raise ValueError("There are no rows to sum.")
-        totals = np.zeros(len(self), int) if by is None else self._codes(by, "by")
-        codes = np.zeros(len(self), int) if groups is None else self._codes(groups, "groups")
-        self._copula.check_use(groups_given=groups is not None)
+        totals = np.zeros(len(self), int)
+        if by is not None:
+            totals = label_codes(by, "by", len(self), self._index)
+        codes = self._group_codes(groups)
         rng = _generator(0 if random_state is None else random_state)
         return self._of(sum_rows(self._rows, self.mean(), totals, codes, self._copula, rng))
 
@@ -349,7 +347,7 @@ class QuantileDistribution:
             Draws per row.
         random_state : int, RandomState, Generator or None, default=None
             Seed of the draws.
-        groups : array-like of shape (n,), default=None
+        groups : array-like of shape (n,) or (n, k), default=None
             As in :meth:`sum`. Each column is then one joint scenario for all rows. Without
             ``groups``, the rows are drawn independently.
 
@@ -363,13 +361,17 @@ class QuantileDistribution:
         shape = len(self), check_count(size, "size")
         if groups is None:
             return self.ppf(rng.uniform(size=shape))
-        codes = self._codes(groups, "groups")
-        self._copula.check_use(groups_given=True)
-        model, factors = rng.normal(size=size), rng.normal(size=(len(np.unique(codes)), size))
-        return self.ppf(ndtr(self._copula.scores(model, factors[codes], rng.normal(size=shape))))
+        columns, model = self._group_codes(groups).T, rng.normal(size=size)
+        shared = [rng.normal(size=(codes.max(initial=-1) + 1, size))[codes] for codes in columns]
+        own, doubt = rng.normal(size=shape), rng.normal(size=size)
+        return self.ppf(ndtr(self._copula.scores(own, shared, model, doubt)))
 
-    def _codes(self, labels: ArrayLike, name: str) -> Indices:
-        return label_codes(labels, name, len(self), self._index)
+    def _group_codes(self, groups: ArrayLike | None) -> Indices:
+        """Return each row's group in each column that the copula has a correlation for."""
+        codes = None
+        if groups is not None:
+            codes = group_codes(groups, len(self), self._index, allow_missing=False)
+        return self._copula.matched(codes, group_names(groups), len(self))
 
     def _coordinates(self, levels: ArrayLike, name: str) -> Floats:
         taus = as_floats(levels, name)

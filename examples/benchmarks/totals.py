@@ -38,16 +38,16 @@ def fitted(kind, count):
     """Return a model, and the time spent on the copula over that of the rest of `fit`."""
     rng, spent = np.random.default_rng(0), []
 
-    def timed(out_of_fold):
-        began, copula = time.perf_counter(), learn_copula(out_of_fold)
-        spent.append(time.perf_counter() - began)
+    def timed(*arguments):
+        began, copula = time.process_time(), learn_copula(*arguments)
+        spent.append(time.process_time() - began)
         return copula
 
     black_box = PoissonRegressor(alpha=0).fit(*table(kind, count, rng)[:2])
-    (X, y, group), began = table(kind, count, rng), time.perf_counter()
+    (X, y, group), began = table(kind, count, rng), time.process_time()
     with patch("skchepan._estimator.base.learn_copula", timed):
         model = ChePANRegressor(black_box, **bench.network()).fit(X, y, groups=group)
-    return model, spent[0] / (time.perf_counter() - began - spent[0])
+    return model, spent[0] / (time.process_time() - began - spent[0])
 
 
 def cost_in_fit(kind, rows):
@@ -59,9 +59,9 @@ def cost_in_fit(kind, rows):
 def cost_of_sum(kind, rows, totals):
     X, _, group = table(kind, rows, np.random.default_rng(1))
     new, by = fitted(kind, bench.size(600, 200))[0].predict_distribution(X), group % totals
-    began = time.perf_counter()
+    began = time.process_time()
     new.sum(by=by, groups=group)
-    seconds = time.perf_counter() - began
+    seconds = time.process_time() - began
     tracemalloc.start()
     new.sum(by=by, groups=group)
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
@@ -79,6 +79,24 @@ def simulation_error(kind, summed):
     return {"mean_points": errors.mean(), "worst_level_points": errors.max(axis=1).mean()}
 
 
+def far_tail(seed):
+    """Sum 100 policies, of which one in twenty claims, and compare with 400,000 plain draws."""
+    rows, truth = policies()
+    error = rows.sum(random_state=seed).ppf(0.995)[0] / truth - 1
+    return {"error_percent": 100 * abs(error)}
+
+
+@cache
+def policies():
+    rng, count = np.random.default_rng(0), bench.size(10_000, 500)
+    X = rng.uniform(size=(count, 2))
+    y = (rng.uniform(size=count) < 0.05) * rng.lognormal(X[:, 0], 1.5)
+    model = ChePANRegressor(PoissonRegressor(alpha=0), **bench.network())
+    rows = model.fit(X, y, groups=np.arange(count)).predict_distribution(X[: bench.size(100, 5)])
+    draws = [rows.sample(20_000, seed).sum(axis=0) for seed in range(bench.size(20, 1))]
+    return rows, np.quantile(draws, 0.995)
+
+
 def large_total(kind, statistic, run):
     """Fit the black box and the wrapper on 600 independent rows each, and sum 20,000 new ones."""
     rng = np.random.default_rng([run, list(KINDS).index(kind)])
@@ -92,8 +110,10 @@ def large_total(kind, statistic, run):
 kinds = bench.size(bench.options.kinds, ["zeros"])
 jobs = [{"kind": kind, "rows": rows} for kind in kinds for rows in bench.size([600, 20_000], [200])]
 bench.report("Learning the copula", bench.run(cost_in_fit, jobs))
-jobs = [{"kind": kind, "summed": n} for kind in kinds for n in bench.size([200, 20_000], [20])]
+jobs = [{"kind": kind, "summed": n} for kind in kinds for n in bench.size([200], [20])]
 bench.report("Error of the simulation", bench.run(simulation_error, jobs))
+errors = bench.run(far_tail, [{"seed": seed} for seed in range(bench.size(20, 1))])
+bench.report("Error at the level 99.5%", errors[["error_percent"]].agg(["mean", "max"]))
 sizes = bench.size([(50_000, 1), (100_000, 1), (100_000, 10_000)], [(20, 2)])
 jobs = [{"kind": kind, "rows": rows, "totals": totals} for kind in kinds for rows, totals in sizes]
 bench.report("Summing", bench.run(cost_of_sum, jobs))

@@ -140,7 +140,7 @@ def tracked(logs: Floats, table: Floats, above: Floats, elapsed: float, lag: flo
     return np.array([np.minimum(slow, fast + _MOST_LAG_IN_NARROWING), fast])
 
 
-@saved_as("drift odds", "log_factors", "information")
+@saved_as("drift odds", "log_factors", "information", "rows")
 @dataclass(frozen=True)
 class Odds:
     """One entry for each point mass, and a last one for the mass that a quantile anchor adds.
@@ -155,6 +155,8 @@ class Odds:
 
     log_factors: Floats
     information: Floats
+    #: The number of rows, discounted as the information is.
+    rows: float = 0.0
 
     @classmethod
     def start(cls, masses: Floats) -> "Odds":
@@ -177,8 +179,14 @@ class Odds:
         on_added = (added & (forecast.values == y[:, None])).any(axis=1)
         outcomes = np.column_stack([y[:, None] == masses, on_added])
 
-        information = 0.5 ** (elapsed / _ODDS_HALF_LIFE) * self.information
-        information += (chances * (1 - chances)).sum(axis=0)
+        kept = 0.5 ** (elapsed / _ODDS_HALF_LIFE)
+        information = kept * self.information + (chances * (1 - chances)).sum(axis=0)
         steps = (outcomes - chances).sum(axis=0) / (information + _PRIOR_INFORMATION)
         log_factors = self.log_factors + steps.clip(-_LONGEST_STEP, _LONGEST_STEP)
-        return Odds(log_factors.clip(-_MOST_LOG_FACTOR, _MOST_LOG_FACTOR), information)
+        log_factors = log_factors.clip(-_MOST_LOG_FACTOR, _MOST_LOG_FACTOR)
+        return Odds(log_factors, information, kept * self.rows + len(y))
+
+    def variance(self) -> float:
+        """Return the variance of the error that the factors give to all rows, in units of z."""
+        learnt_share = self.information.max() / (self.information.max() + _PRIOR_INFORMATION)
+        return float(learnt_share**2 / self.rows) if self.rows else 0.0

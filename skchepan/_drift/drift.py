@@ -7,15 +7,13 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from .._curves.bases import Basis
 from .._curves.curves import Curves
 from .._curves.hurdle import Hurdle
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
-from .._inputs.types import Floats, Table
-from .._model.model import Model
+from .._inputs.types import Floats, Mask
 from .candidates import (
     HALF_LIVES,
     LEVELS,
@@ -27,7 +25,8 @@ from .candidates import (
     stretched_heights,
     tracked,
 )
-from .mixture import Correction, Inputs, Snapshot, match_regrets, served_at, thinned
+from .mixture import WIDTH, Correction, Inputs, Snapshot, match_regrets, served_at, thinned
+from .outcomes import completed, imputed, ranges_of
 
 # A round counts as at most this many rows of time, so the slow candidates span many rounds.
 _LONGEST_ROUND = 50
@@ -39,10 +38,10 @@ _USUAL_DECAY = 0.9
 _MOST_FEATURES = 64
 # The regret with which leaving the location alone starts, so that a first few rows cannot move it.
 _HEAD_START = 1.0
-# An outcome on a bound or a grid only says that the curve's own value lay in some range. It is
-# drawn from a table at these levels, with the multiples of the golden ratio as evenly spread draws.
-_IMPUTING_LEVELS = expit(np.sinh(np.linspace(-2.8, 2.8, 49)))
-_GOLDEN = (np.sqrt(5) - 1) / 2
+# In rows: the memories of the design effect, and of the doubt that the shift has met.
+_DESIGN_HALF_LIFE, _DOUBT_HALF_LIFE = 200.0, 50.0
+# The noise of an uneven stretch moves the mean by about as much again as that of the shift.
+_VARIANCE_FACTOR = 2.0
 
 
 @saved_as(
@@ -56,6 +55,10 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
     "usual_batch",
     "longest_delay",
     "row_count",
+    "offset",
+    "offset_error",
+    "design_effect",
+    "met_doubt",
 )
 @dataclass(frozen=True)
 class Drift:
@@ -73,6 +76,14 @@ class Drift:
     longest_delay: int = 0
     #: All rows so far. The snapshots count only those on no mass.
     row_count: int = 0
+    #: The shift that `conformalize` found, in widths, and its standard error in units of z. Every
+    #: candidate starts from it.
+    offset: float = 0.0
+    offset_error: float = 0.0
+    #: The variance of a round's summed errors, over what it would be if they were independent.
+    design_effect: float = 1.0
+    #: The recent rows' mean `Doubts.shared`. Their outcomes have shown what came of it.
+    met_doubt: float = 0.0
 
     @classmethod
     def start(cls, basis: Basis, n_features: int, masses: Floats) -> "Drift":
@@ -89,13 +100,46 @@ class Drift:
 
     def corrected(self, forecast: Hurdle, features: Floats, masses: Floats) -> Hurdle:
         """Return the distributions as they are now served."""
-        moved = replace(forecast, curves=self.correction(forecast.curves, features))
+        moved = replace(forecast, curves=self.correction(self._offset(forecast.curves), features))
         return self.odds.applied_to(moved, masses)
 
+    def model_error(self, fitted: float) -> float:
+        """Return the copula's v for the served rows, given that of `fit`.
+
+        A regression with N rows in its memory leaves an error of √(2 × design effect / N). No
+        shift leaves the error of `fit`, or less if the slowest regression finds less. The errors
+        move together, so the mixture's is their weighted mean. The masses' odds add their own.
+        """
+        now, rows = self.snapshots[-1], self.ridges.grams[:, 0, 0]
+        unshifted = self.offset_error or math.sqrt(fitted)
+        # Evenly spread draws within ranges can make errors seem to cancel.
+        design_effect = max(self.design_effect, 1)
+        if now.seen:
+            # Only the rows on no mass are shifted.
+            share, stretch = now.seen / self.row_count, np.median(self.correction.multipliers)
+            errors = np.sqrt(share * _VARIANCE_FACTOR * design_effect / rows)
+            found = math.sqrt(share) * WIDTH / stretch * self.ridges.moments[-1, 0] / rows[-1]
+            unshifted = min(unshifted, math.hypot(found, errors[-1]))
+            shifted = now.shift_shares @ np.append(unshifted, errors)
+        else:
+            shifted = unshifted
+        return float(min(shifted**2 + design_effect * self.odds.variance(), 1))
+
+    def unmet(self, doubts: Floats) -> Floats:
+        """Return what is left of rows' shared doubts, beyond what the recent rows had."""
+        return (doubts - self.met_doubt).clip(np.minimum(doubts, 0), np.maximum(doubts, 0))
+
     def updated(
-        self, forecast: Hurdle, features: Floats, y: Floats, delay: int, masses: Floats
+        self,
+        forecast: Hurdle,
+        features: Floats,
+        y: Floats,
+        delay: int,
+        masses: Floats,
+        censored: Mask | None = None,
+        doubts: Floats | None = None,
     ) -> "Drift":
-        """Learn from a batch, given its uncorrected distributions.
+        """Learn from a batch, given its uncorrected distributions and their shared doubts.
 
         A batch is one round, as it was served. One of over twice the usual size is a backlog.
         """
@@ -112,16 +156,30 @@ class Drift:
             longest_delay=max(delay, self.longest_delay),
             row_count=row_count,
         )
-        ends = _ranges_of(y, forecast.curves.bounds, forecast.grid.step if forecast.grid else 0.0)
         for rows in blocks(count, size):
+            part, outcomes, first_row = forecast.take(rows), y[rows], self.row_count + rows.start
+            elapsed = min(size, _LONGEST_ROUND)
+            if len(masses) or censored is not None:
+                served = state.corrected(part, features[rows], masses)
+            if censored is not None and censored[rows].any():
+                outcomes = completed(served.simplified(), outcomes, censored[rows], first_row)
             if len(masses):
-                served = state.corrected(forecast.take(rows), features[rows], masses)
-                odds = state.odds.updated(served, masses, y[rows], min(size, _LONGEST_ROUND))
-                state = replace(state, odds=odds)
-            if len(own := np.arange(count)[rows][others[rows]]):
-                curves = forecast.curves.take(own)
-                state = state._after_round(curves, features[own], ends[:, own], delay)
+                state = replace(state, odds=state.odds.updated(served, masses, outcomes, elapsed))
+            # No shift is served until a second round has judged the first.
+            if state.snapshots[-1].seen:
+                doubt = 0.0 if doubts is None else doubts[rows].mean()
+                met = _forgetting(state.met_doubt, doubt, elapsed / _DOUBT_HALF_LIFE)
+                state = replace(state, met_doubt=met)
+            if (own := ~np.isin(outcomes, masses)).any():
+                curves, ends = self._offset(part.curves.take(own)), ranges_of(outcomes, part)
+                state = state._after_round(curves, features[rows][own], ends[:, own], delay)
         return state
+
+    def _offset(self, curves: Curves) -> Curves:
+        if not self.offset:
+            return curves
+        widths = curves.weights @ self.correction.inputs.spans
+        return replace(curves, location=curves.location + self.offset * widths)
 
     def _after_round(self, curves: Curves, features: Floats, ends: Floats, delay: int) -> "Drift":
         """Learn from the rows of one round, whose outcomes lie between `ends`, (2, n)."""
@@ -131,7 +189,7 @@ class Drift:
         inputs = self.correction.inputs if now.seen else next_inputs
         y = ends[0]
         if (ends[0] < ends[1]).any():
-            y = _imputed(now.mixed(inputs)(curves, features), ends, now.seen)
+            y = imputed(now.mixed(inputs)(curves, features), ends, now.seen)
 
         # From here on each row is measured from its uncorrected median, in its uncorrected width.
         widths, regressors = inputs(curves, features)
@@ -165,6 +223,10 @@ class Drift:
             self.stretch_regrets, then.stretch_shares, (slopes * served_heights).sum(axis=(1, 2))
         )
 
+        # 4. Rows that err together say less about the shift than their number suggests.
+        misses = robust_errors(served_errors[:, 0], stretched, curves.basis)
+        design_effect = misses.sum() ** 2 / max(misses @ misses, 1e-300)
+
         new = Snapshot(now.seen + count, ridges.coefficients(), shift_shares, logs, stretch_shares)
         return replace(
             self,
@@ -173,47 +235,12 @@ class Drift:
             ridges=ridges,
             shift_regrets=shift_regrets,
             stretch_regrets=stretch_regrets,
+            design_effect=_forgetting(
+                self.design_effect, design_effect, elapsed / _DESIGN_HALF_LIFE
+            ),
         )
 
 
-def follow(
-    drift: Drift | None, model: Model, X: Table, point: Floats | None, y: Floats, delay: int
-) -> Drift:
-    """Return the state after these outcomes."""
-    forecast, parts = model.blank(len(y)), []
-    for rows in model.blocks(X, point):
-        forecast.put(rows.positions, model.forecast(rows))
-        parts.append(rows.features)
-    features, masses = np.vstack(parts), model.support.masses
-    drift = drift or Drift.start(forecast.basis, features.shape[1], masses)
-    return drift.updated(forecast, features, y, delay, masses)
-
-
-def _ranges_of(y: Floats, bounds: tuple[Floats, Floats], step: float) -> Floats:
-    """Return the ends, (2, n), of the range that each outcome stands for."""
-    low, high = y - step / 2, y + step / 2
-    return np.array(
-        [np.where(low <= bounds[0], -np.inf, low), np.where(high >= bounds[1], np.inf, high)]
-    )
-
-
-def _imputed(curves: Curves, ends: Floats, first_row: int) -> Floats:
-    """Draw each target from its curve within its cell, so that ties count in proportion.
-
-    This is the randomised probability integral transform. The draws are evenly spread, and depend
-    only on the rows' numbers in the stream, so that an update can be repeated.
-    """
-    quantiles = curves.location[:, None] + curves.weights @ curves.basis.at_levels(_IMPUTING_LEVELS)
-    rows, last = np.arange(len(quantiles)), len(_IMPUTING_LEVELS) - 1
-    right = (quantiles < ends[:, :, None]).sum(axis=2).clip(1, last)
-    start, stop = quantiles[rows, right - 1], quantiles[rows, right]
-    along = (ends.clip(start, stop) - start) / np.maximum(stop - start, 1e-300)
-    low, high = _IMPUTING_LEVELS[right - 1] + along * (
-        _IMPUTING_LEVELS[right] - _IMPUTING_LEVELS[right - 1]
-    )
-
-    draws = (first_row + 0.5 + rows) * _GOLDEN % 1
-    places = np.interp(low + draws * (high - low), _IMPUTING_LEVELS, np.arange(last + 1))
-    left = np.minimum(places.astype(np.intp), last - 1)
-    start, stop = quantiles[rows, left], quantiles[rows, left + 1]
-    return (start + (places - left) * (stop - start)).clip(*ends)
+def _forgetting(mean: float, value: float, half_lives: float) -> float:
+    """Return an exponentially weighted mean, after a value that lasted so many half-lives."""
+    return float(value + 0.5**half_lives * (mean - value))

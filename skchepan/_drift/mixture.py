@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._curves.curves import Curves
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
 
+#: The width of a standard normal's 90% interval. Shifts are measured in such widths.
+WIDTH = 2 * ndtri(0.95)
 # So many earlier states are kept within one delay.
 _PER_DELAY = 16
 

@@ -3,18 +3,26 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from .._conformal.thresholds import Conformal
+from .._curves.hurdle import Hurdle
 from .._distribution import QuantileDistribution
-from .._drift.drift import Drift, follow
+from .._drift.calibration import MOST_ROWS, Calibration
+from .._drift.drift import Drift
 from .._inputs.parts import saved_as
-from .._inputs.rows import index_of
+from .._inputs.rows import count_rows, index_of, spread_sample, take_rows
+from .._inputs.threads import for_each
 from .._inputs.types import Floats, Mask, Table
-from .._model.model import Model
+from .._model.model import EncodedRows, Model
 from .._model.support import Support
-from .._totals.copula import Copula
+from .._totals.copula import Copula, loadings_of
+
+# Threads pay for themselves from so many rows.
+_MANY_ROWS = 16_384
 
 
-@saved_as("since fit", "conformal", "drift", "support")
+@saved_as("since fit", "conformal", "drift", "support", "calibration")
 @dataclass(frozen=True)
 class SinceFit:
     """Replaced whole and never changed, so that another thread sees the old state or the new."""
@@ -23,6 +31,8 @@ class SinceFit:
     drift: Drift | None = None
     #: The model's support, once later targets have had their say on what `fit` inferred.
     support: Support | None = None
+    #: What `conformalize` has found that the next `update` starts from.
+    calibration: Calibration | None = None
 
     def applied_to(self, model: Model) -> Model:
         """Return the model as it now serves."""
@@ -36,8 +46,20 @@ class SinceFit:
         self, model: Model, copula: Copula, X: Table, point: Floats | None
     ) -> QuantileDistribution:
         """Return the rows' distributions, with what joins them."""
-        rows = self.applied_to(model).distribution(X, point)
-        return QuantileDistribution._of(rows, copula, index_of(X))
+        model, count = self.applied_to(model), count_rows(X)
+        result, loadings = model.blank(count), np.zeros(count)
+
+        def fill(rows: EncodedRows) -> None:
+            result.put(rows.positions, forecast := model.forecast(rows))
+            if rows.doubts:
+                shared = self.drift.unmet(rows.doubts.shared) if self.drift else rows.doubts.shared
+                loadings[rows.positions] = loadings_of(forecast.simplified(), shared)
+
+        for_each(fill, model.blocks(X, point), parallel=count > _MANY_ROWS)
+        copula = replace(copula, loadings=loadings if loadings.any() else None)
+        if self.drift:
+            copula = replace(copula, model_error=self.drift.model_error(copula.model_error))
+        return QuantileDistribution._of(result.simplified(), copula, index_of(X))
 
     def conformalized(
         self,
@@ -49,7 +71,14 @@ class SinceFit:
         censored: Mask | None,
     ) -> "SinceFit":
         """Return the state after `conformalize` has scored these rows."""
-        return replace(self, conformal=conformal)
+        model, rows = self._uncorrected(model), spread_sample(len(y), MOST_ROWS)
+        point = None if point is None else point[rows]
+        censored = None if censored is None else censored[rows]
+        forecast, features, _ = _forecasts(model, take_rows(X, rows), point)
+        masses = model.support.masses
+        drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
+        calibration = Calibration.of(drift, forecast, features, y[rows], censored, masses)
+        return replace(self, conformal=conformal, calibration=calibration)
 
     def updated(
         self,
@@ -61,5 +90,22 @@ class SinceFit:
         delay: int,
     ) -> "SinceFit":
         """Return the state after `update` has seen these outcomes."""
-        model = replace(model, support=self.support or model.support)
-        return SinceFit(None, follow(self.drift, model, X, point, y, delay), model.support)
+        model = self._uncorrected(model)
+        (forecast, features, doubts), masses = _forecasts(model, X, point), model.support.masses
+        drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
+        drift = self.calibration.applied_to(drift) if self.calibration else drift
+        drift = drift.updated(forecast, features, y, delay, masses, censored, doubts)
+        return SinceFit(drift=drift, support=model.support)
+
+    def _uncorrected(self, model: Model) -> Model:
+        return replace(model, support=self.support or model.support)
+
+
+def _forecasts(model: Model, X: Table, point: Floats | None) -> tuple[Hurdle, Floats, Floats]:
+    """Return the rows' distributions, their features and their shared doubts."""
+    forecast, features, doubts = model.blank(count_rows(X)), [], np.zeros(count_rows(X))
+    for rows in model.blocks(X, point):
+        forecast.put(rows.positions, model.forecast(rows))
+        features.append(rows.features)
+        doubts[rows.positions] = rows.doubts.shared if rows.doubts else 0
+    return forecast, np.vstack(features), doubts

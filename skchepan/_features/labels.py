@@ -79,6 +79,13 @@ def group_columns(groups: Any) -> list[Any]:
     return list(table.T) if table.ndim == 2 and table.shape[1] else [groups]
 
 
+def group_names(groups: Any) -> list[str] | None:
+    """Return the names of the columns of `groups`, if it is a frame with several."""
+    frame = nw.from_native(groups, eager_only=True, pass_through=True)
+    several = isinstance(frame, nw.DataFrame) and len(frame.columns) > 1
+    return [str(name) for name in frame.columns] if several else None
+
+
 def group_codes(groups: Any, count: int, index: Any, *, allow_missing: bool) -> Indices:
     """Return the `label_codes` of each column of `groups`, (count, columns)."""
     columns = [

@@ -1,101 +1,170 @@
-"""How rows' errors move together: a Gaussian copula with one factor for each group.
+"""How rows' errors move together: a Gaussian copula with a factor for each group of each column.
 
-    y = Q(Φ(z), x),    z = √v m + √(1 − v) (√ρ f + √(1 − ρ) e)
+    y = Q(Φ(z), x),    z = λ d + √(1 − λ²) [√v m + √(1 − v) (Σ √ρₖ fₖ + √(1 − Σ ρₖ) e)]
 
-Q is the row's own quantile function, and m, f and e are standard normal. So z is too, and no single
-row's distribution changes. e belongs to the row, f to its group, and m to all rows: it is the
-model's own error, which does not average out in a large total.
+Q is the row's own quantile function, and d, m, the fₖ and e are standard normal. So z is too, and
+no single row's distribution changes. e belongs to the row, and fₖ to its group in column k. All
+rows share m, the model's own error, which does not average out in a large total. They also share
+d, the model's doubt past the data, in which each row has its own part λ.
+
+`simulation.py` draws from it.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.special import ndtr, ndtri
 
 from .._curves.distribution import Distribution
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats, Indices, Mask
 from .._inputs.warning_classes import SetupWarning, warn
 
 #: With fewer groups of several rows, the correlation is set to an upper confidence limit.
 ENOUGH_GROUPS = 10
 # A table of quantiles reaches this far in z, where the level is about one in a million.
 _REACH = 4.75
+_LOADING_CELLS, _DRAWS_PER_CELL = 24, 8
 # So many draws, or quantiles, are worked on at once. They stay in cache.
-_DRAW_BLOCK, _TABLE_BLOCK = 2**17, 2**19
-_FACTOR_PATTERNS = 64
+_DRAW_BLOCK, _TABLE_BLOCK = 2**16, 2**17
+# The stride is near the golden section, so that any run of factors has evenly spread patterns.
+_PATTERNS, _PATTERN_STRIDE = 61, 23
+
+_INDEPENDENT = "If they are independent, say so with groups=np.arange(n)."
+_UNKNOWN = (
+    "These rows do not know how closely their errors move together. If some share a day, a store "
+    "or the like, pass those labels as groups, to fit and then here. If these are totals, sum "
+    f"their rows instead. {_INDEPENDENT}"
+)
 
 
-@saved_as("copula", "had_groups", "correlation", "group_count", "model_error")
+@saved_as("copula", "had_groups", "correlation", "group_count", "model_error", "names", "loadings")
 @dataclass(frozen=True)
 class Copula:
-    """What `fit` has learnt of the dependence between rows. The defaults know nothing."""
+    """What is known of the dependence between rows. The defaults know nothing."""
 
     #: Whether `fit` was told which rows belong together.
     had_groups: bool = False
-    #: ρ, or None if no group had two rows, and the number of groups that had.
-    correlation: float | None = None
+    #: ρ: a float for one column of groups, an array for several, or None if no group had two rows.
+    correlation: Any = None
+    #: The number of groups of several rows, in the column that had the fewest.
     group_count: int = 0
     #: v, the share of each row's variance in z that is the model's own error.
     model_error: float = 0.0
+    #: The names of the columns of groups, if there were several in a frame.
+    names: list[str] | None = None
+    #: λ, for each row of a distribution, or None if it is 0 for all.
+    loadings: Floats | None = None
 
-    def check_use(self, *, groups_given: bool) -> None:
-        """Refuse a joint question that `fit` cannot answer, or warn of a doubtful answer."""
-        if groups_given and not self.had_groups:
-            raise ValueError(
-                "groups was given, but these rows do not know how closely a group's errors move "
-                "together. Pass groups to fit as well. If these are totals, sum their rows instead."
-            )
-        if not groups_given and self.correlation is not None:
-            raise ValueError(
-                "fit was given groups, so a total needs them too. Pass groups, with one label for "
-                "each row. If these rows all belong to different ones, pass groups=np.arange(n)."
-            )
+    @property
+    def correlations(self) -> list[float]:
+        """The ρ of each column, or none."""
+        return [] if self.correlation is None else np.atleast_1d(self.correlation).tolist()
+
+    def take(self, rows: Any) -> "Copula":
+        """Return what joins some of the rows."""
+        return self if self.loadings is None else replace(self, loadings=self.loadings[rows])
+
+    def matched(self, groups: Indices | None, names: list[str] | None, count: int) -> Indices:
+        """Return the groups of `count` rows, a column for each ρ, or refuse if that is a guess."""
+        columns = len(self.correlations)
+        alone = np.tile(np.arange(count)[:, None], columns)
+        if groups is None:
+            if not self.had_groups:
+                raise ValueError(_UNKNOWN)
+            if columns:
+                raise ValueError(
+                    "fit was given groups, so a total needs them too. Pass groups, with the labels "
+                    f"of these rows. {_INDEPENDENT}"
+                )
+            return alone
+        if (groups.max(axis=0, initial=-1) == count - 1).all():
+            return alone
         if not self.had_groups:
-            warn(
-                "These rows are summed as if they were independent, which is far too narrow if "
-                "some share a day, a store or the like. Pass such labels as groups, to fit and to "
-                "sum. If the rows are independent, say so with fit(..., groups=np.arange(n)).",
-                SetupWarning,
-            )
-        elif 0 < self.group_count < ENOUGH_GROUPS:
+            raise ValueError(_UNKNOWN)
+        if 0 < self.group_count < ENOUGH_GROUPS:
             warn(
                 f"fit had only {self.group_count} groups of several rows, too few to learn their "
                 "correlation. It was set high, so totals err on the wide side. Fit on more groups.",
                 SetupWarning,
             )
+        return self._in_order_of_fit(groups, names) if columns else alone
 
-    def scores(self, model: Floats, group: Floats, own: Floats) -> Floats:
-        """Return z, given the draws of m, f and e. It takes the place of `own`."""
-        rest, correlation = 1 - self.model_error, self.correlation or 0.0
-        own *= (rest * (1 - correlation)) ** 0.5
-        own += (rest * correlation) ** 0.5 * group
+    def _in_order_of_fit(self, groups: Indices, names: list[str] | None) -> Indices:
+        if groups.shape[1] != len(self.correlations):
+            raise ValueError(
+                f"groups has {groups.shape[1]} column(s), but fit was given "
+                f"{len(self.correlations)}. Pass the same columns of labels to both."
+            )
+        if names is None or self.names is None:
+            return groups
+        if set(names) != set(self.names):
+            raise ValueError(
+                f"groups has the columns {names}, but fit was given {self.names}. Rename them, or "
+                "pass groups.to_numpy() to pair them by position."
+            )
+        return groups[:, [names.index(name) for name in self.names]]
+
+    def scores(
+        self,
+        own: Floats,
+        groups: Iterable[Floats],
+        model: Floats,
+        doubt: Floats | None = None,
+        joined: Mask | bool = True,
+    ) -> Floats:
+        """Return z, (rows, draws), given the draws of e, each f, m and d. It overwrites `own`.
+
+        Where a row is not `joined` to another by a column, (rows, columns), e stands in for that f.
+        """
+        rest = 1 - self.model_error
+        shares = np.atleast_2d(joined * np.array(self.correlations, own.dtype))
+        own *= np.sqrt(rest * (1 - shares.sum(axis=1, keepdims=True)).clip(0))
+        for share, factor in zip(shares.T, groups, strict=True):
+            own += np.sqrt(rest * share[:, None]) * factor
         own += self.model_error**0.5 * model
+        if self.loadings is not None:
+            assert doubt is not None
+            loadings = self.loadings.astype(own.dtype)[:, None]
+            own *= np.sqrt(1 - loadings**2)
+            own += loadings * doubt
         return own
 
 
 class Factors:
-    """Draws of each group's factor, which need no memory for each group.
+    """Draws of independent standard normal variables, which need no memory for each one's draws.
 
-    The draws are stratified: each group has one from every equally likely slice of the normal
-    distribution. Its order is one of a few random ones, started at a random place.
+    They are a Latin hypercube: each variable has one draw from every equally likely slice of the
+    normal distribution. Its order is one of a few patterns, started at a random place. The patterns
+    lie at different depths within the slices, so that together they reach far into the tails.
+
+    A variable's draws depend on its number and on the seed, but not on how many others there are.
     """
 
-    def __init__(self, groups: int, draws: int, rng: np.random.Generator) -> None:
+    def __init__(self, count: int, draws: int, rng: np.random.Generator) -> None:
         self.draws = draws
-        slices = rng.permuted(np.tile(np.arange(draws), (_FACTOR_PATTERNS, 1)), axis=1)
-        patterns = ndtri((slices + rng.uniform(size=slices.shape)) / draws).astype(np.float32)
-        self._rotations = sliding_window_view(np.hstack([patterns, patterns]), draws, axis=1)
-        self._pattern = rng.integers(_FACTOR_PATTERNS, size=groups)
-        self._start = rng.integers(draws, size=groups)
+        first, seed = rng.integers(_PATTERNS), rng.integers(2**63)
+        self._pattern = (first + _PATTERN_STRIDE * np.arange(count)) % _PATTERNS
+        self._start = np.random.default_rng(seed).integers(draws, size=count)
 
-    def of(self, groups: Indices) -> Floats:
-        """Return the draws, (rows, draws), for rows in these groups."""
-        return self._rotations[self._pattern[groups], self._start[groups]]
+    def of(self, variables: Indices) -> Floats:
+        """Return the draws, (rows, draws), of the variables with these numbers."""
+        return _rotated_patterns(self.draws)[self._pattern[variables], self._start[variables]]
+
+
+@cache
+def _rotated_patterns(draws: int) -> Floats:
+    """Return a view, (patterns, starts, draws)."""
+    slices = np.random.default_rng(0).permuted(np.tile(np.arange(draws), (_PATTERNS, 1)), axis=1)
+    depths = (np.arange(_PATTERNS)[:, None] + 0.5) / _PATTERNS
+    patterns = ndtri((slices + depths) / draws).astype(np.float32)
+    return sliding_window_view(np.hstack([patterns, patterns]), draws, axis=1)
 
 
 def even_scores(count: int) -> Floats:
@@ -108,19 +177,37 @@ def quantile_table(rows: Distribution, cells: int) -> Floats:
     return rows.quantiles(ndtr(even_scores(cells)))
 
 
+def sensitivities(table: Floats) -> Floats:
+    """Return how far each row's mean moves with z. By Stein's lemma it is E[z Q(Φ(z))]."""
+    z = even_scores(table.shape[1])
+    density = stats.norm.pdf(z)
+    return (table - table[:, :1]) @ (z * density) / density.sum()
+
+
+def loadings_of(rows: Distribution, shared: Floats) -> Floats:
+    """Return the λ under which d moves each row's mean by its `shared` standard deviation."""
+    loadings = np.zeros(len(shared))
+    if len(doubted := np.flatnonzero(shared)):
+        units = sensitivities(quantile_table(rows.take(doubted), _LOADING_CELLS))
+        loadings[doubted] = shared[doubted] / np.maximum(units, np.abs(shared[doubted]))
+    return loadings
+
+
 def looked_up(table: Floats, z: Floats) -> Floats:
     """Return the outcomes at scores z, (rows, draws), from each row's `quantile_table`.
 
     The nearest entry is taken, so that masses and counts keep their exact values.
     """
     count, cells = table.shape
-    nearest = (z * (cells / (2 * _REACH)) + cells / 2).clip(0, cells - 1).astype(np.intp)
-    nearest += cells * np.arange(count)[:, None]
+    nearest = (z * (cells / (2 * _REACH)) + cells / 2).clip(0, cells - 1).astype(np.int32)
+    nearest += cells * np.arange(count, dtype=np.int32)[:, None]
     return table.take(nearest)
 
 
 def summed_by(totals: Indices, values: Floats) -> Floats:
     """Add up rows of a table. `totals` is sorted, and the result starts with the first of them."""
+    if totals[0] == totals[-1]:
+        return values.sum(axis=0, keepdims=True)
     rows = np.arange(len(totals))
     return sparse.csr_array((np.ones(len(rows)), (totals - totals[0], rows))) @ values
 
@@ -132,24 +219,30 @@ def simulated_totals(
     copula: Copula,
     factors: Factors,
     rng: np.random.Generator,
+    places: Indices | None = None,
 ) -> Iterator[Floats]:
     """Yield the draws of the totals, (some totals, draws), in order and as they are finished.
 
-    `totals` and `groups` number each row's labels from 0. Memory does not grow with the rows.
+    `totals` numbers each row's total from 0. `groups` has a column for each ρ, with the number of
+    the row's f among `factors`, or -1 if it needs none. `places` numbers its e, which by default no
+    other row has. Memory for draws does not grow with the rows.
     """
-    order, draws = np.argsort(totals, kind="stable"), factors.draws
-    cells, model = draws // 4, Factors(1, draws, rng).of(np.zeros(1, int))
+    count, draws = len(totals), factors.draws
+    order, cells = np.argsort(totals, kind="stable"), draws // _DRAWS_PER_CELL
+    groups = groups.reshape(count, -1)
+    model, doubt = Factors(2, draws, rng).of(np.arange(2))
+    own, places = Factors(count, draws, rng), np.arange(count) if places is None else places
     ordered_totals = np.append(totals[order], -1)
     unfinished = np.zeros(draws)
-    for outer in blocks(len(order), _TABLE_BLOCK // cells):
+    for outer in blocks(count, _TABLE_BLOCK // cells):
         chosen = order[outer]
         table, first = quantile_table(rows.take(chosen), cells), totals[chosen[0]]
         sums = np.zeros((totals[chosen[-1]] - first + 1, draws))
         sums[0] = unfinished
         for inner in blocks(len(chosen), _DRAW_BLOCK // draws):
             some = chosen[inner]
-            own = rng.standard_normal((len(some), draws), np.float32)
-            z = copula.scores(model, factors.of(groups[some]), own)
+            shared, joined = map(factors.of, groups[some].T), groups[some] >= 0
+            z = copula.take(some).scores(own.of(places[some]), shared, model, doubt, joined)
             part = summed_by(totals[some], looked_up(table[inner], z))
             sums[totals[some[0]] - first :][: len(part)] += part
         # The last total may go on into the next block.

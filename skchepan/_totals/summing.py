@@ -21,10 +21,11 @@ from .._inputs.rows import blocks, spread_sample
 from .._inputs.types import Floats, Indices, Mask
 from .copula import Copula, Factors, quantile_table, simulated_totals
 
-# The draws of all rows together, and the limits on those of each.
-_DRAW_BUDGET, _FEWEST_DRAWS, _MOST_DRAWS = 20_000_000, 1000, 20_000
-# A value between the bounds is a mass if it is drawn this often, and holds this share of the draws.
-_LEAST_REPEATS, _LEAST_SHARE = 40, 0.005
+# Of a total's sorted draws, the middle one of every few is kept, which is enough for their shape.
+_DRAWS, _THINNING = 8000, 5
+# A value between the bounds is a mass if it holds this share of the draws. That is twice what one
+# entry of a row's table of quantiles can hold.
+_LEAST_SHARE = 0.0075
 _MOST_MASSES = 4
 # A tail goes on at the slope that the draws have between these two levels.
 _TAIL_LEVELS = np.array([0.005, 0.05])
@@ -34,6 +35,7 @@ _NEGLIGIBLE = 1e-10
 _ROUNDING = 1e-11
 # Matching the mean changes no probability by more than this factor.
 _MOST_REWEIGHTING = 1000.0
+_GOLDEN = (np.sqrt(5) - 1) / 2
 _ROW_BLOCK, _PROBED_ROWS, _PROBED_CELLS = 4096, 200, 64
 
 
@@ -45,7 +47,10 @@ def sum_rows(
     copula: Copula,
     rng: np.random.Generator,
 ) -> Distribution:
-    """Return one distribution for each total. Labels are numbered from 0, and the means given."""
+    """Return one distribution for each total. Labels are numbered from 0, and the means given.
+
+    `groups` has a column for each of the copula's correlations.
+    """
     levels = np.array([0.0, 1.0])
     ends = np.vstack([rows.take(some).quantiles(levels) for some in blocks(len(rows), _ROW_BLOCK)])
     grid = _grid_of_totals(rows, ends, np.bincount(totals)) if rows.is_discrete else None
@@ -56,13 +61,25 @@ def sum_rows(
 
     basis, start = KnotBasis(), 0
     result = Hurdle.blank(basis, grid, len(mean), _MOST_MASSES)
-    count = int(np.clip(_DRAW_BUDGET // len(rows), _FEWEST_DRAWS, _MOST_DRAWS))
-    factors = Factors(groups.max() + 1, count, rng)
-    for draws in simulated_totals(rows, totals, groups, copula, factors, rng):
+    # Each total is read alone, so all can use the same draws. Then none depends on the others.
+    places, numbers = _numbered_within(totals, np.arange(len(rows)))[0], np.empty_like(groups)
+    for column, labels in enumerate(groups.T):
+        codes, sizes = _numbered_within(totals, labels)
+        # A row that is alone in its group needs no factor, and its draws then stay stratified.
+        numbers[:, column] = np.where(sizes > 1, codes * groups.shape[1] + column, -1)
+    factors = Factors(numbers.max(initial=0) + 1, _DRAWS, rng)
+    for draws in simulated_totals(rows, totals, numbers, copula, factors, rng, places):
         some = slice(start, start + len(draws))
         start = some.stop
-        result.put(some, _from_draws(draws, (low[some], high[some]), mean[some], basis, grid, rng))
+        result.put(some, _from_draws(draws, (low[some], high[some]), mean[some], basis, grid))
     return _without_empty_masses(result).simplified()
+
+
+def _numbered_within(totals: Indices, labels: Indices) -> tuple[Indices, Indices]:
+    """Number the labels anew from 0 within each total, and count the rows that have each there."""
+    firsts = totals * len(labels)
+    pairs, codes, counts = np.unique(firsts + labels, return_inverse=True, return_counts=True)
+    return codes - pairs.searchsorted(firsts), counts[codes]
 
 
 def _grid_of_totals(rows: Distribution, ends: Floats, sizes: Indices) -> Grid | None:
@@ -87,10 +104,10 @@ def _from_draws(
     means: Floats,
     basis: KnotBasis,
     grid: Grid | None,
-    rng: np.random.Generator,
 ) -> Hurdle:
     """Return distributions that follow the draws, (totals, draws), and have these means."""
-    draws = np.sort(grid.nearest(draws) if grid else _held_to(bounds, draws))
+    draws = np.sort(draws)[:, _THINNING // 2 :: _THINNING]
+    draws = grid.nearest(draws) if grid else _held_to(bounds, draws.copy())
     _add_unseen_outcomes(draws, bounds, means, grid)
     values, counts = _masses(draws, bounds, inner=grid is None)
     others = np.ones(draws.shape, bool)
@@ -98,7 +115,7 @@ def _from_draws(
         others &= (draws != value[:, None]) | (count == 0)[:, None]
 
     # On a grid, the curve is that of the draws spread evenly over their cells.
-    spread = draws + grid.step * rng.uniform(-0.5, 0.5, draws.shape) if grid else draws
+    spread = draws + grid.step * (np.arange(draws.shape[1]) * _GOLDEN % 1 - 0.5) if grid else draws
     curves = Curves(basis, *_curve_through(spread, others, basis), bounds)
     chances = counts / draws.shape[1] * (1 - _NEGLIGIBLE)
     fitted = Hurdle(curves, grid, values, chances)
@@ -138,7 +155,7 @@ def _masses(draws: Floats, bounds: tuple[Floats, Floats], *, inner: bool) -> tup
     run_starts = np.maximum.accumulate(np.where(is_first, places, 0), axis=1)
     run_lengths = places - run_starts + 1
     on_bound = (draws == bounds[0][:, None]) | (draws == bounds[1][:, None])
-    common = inner & (run_lengths >= max(_LEAST_REPEATS, _LEAST_SHARE * count))
+    common = inner & (run_lengths >= _LEAST_SHARE * count)
     repeats = np.where(is_last & (on_bound | common), run_lengths, 0)
     # A bound comes before any other value, however seldom it was drawn.
     priority = np.where(is_last & on_bound, count + 1, repeats)

@@ -6,6 +6,8 @@ from scipy import stats
 from toys import MIDPOINTS
 
 from skchepan import QuantileDistribution
+from skchepan._curves.curves import Curves
+from skchepan._curves.rounded import distribution_of
 
 OPEN = (-np.inf, np.inf)
 FINE = (np.arange(100_000) + 0.5) / 100_000
@@ -28,7 +30,8 @@ def random_rows(family, degree, anchor, bounds):
     rng, basis = np.random.default_rng(0), get_basis(family, degree, anchor)
     weights = np.exp(2 * rng.normal(size=(6, basis.size)))
     weights *= 3 / weights.sum(axis=1, keepdims=True)
-    return QuantileDistribution(basis, rng.normal(0, 0.5, 6), weights, bounds)
+    curves = Curves(basis, rng.normal(0, 0.5, 6), weights, bounds)
+    return QuantileDistribution._of(distribution_of(curves, None))
 
 
 @pytest.fixture(params=FORMS, ids=str)

@@ -138,9 +138,8 @@ def test_survives_a_pickle_and_indexing(case):
 
 
 def test_exp_of_a_normal_is_scipys_lognormal():
-    normal = QuantileDistribution(
-        get_basis("normal", 1, "mean"), np.ones(1), np.array([[0.5]]), OPEN
-    )
+    curve = Curves(get_basis("normal", 1, "mean"), np.ones(1), np.array([[0.5]]), OPEN)
+    normal = QuantileDistribution._of(distribution_of(curve, None))
     rows, truth, y = (
         through(normal, np.log, np.exp),
         stats.lognorm(0.5, scale=np.e),

@@ -1,5 +1,7 @@
 """`update` with outcomes that come late, and on steady data beside point masses."""
 
+import copy
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -23,13 +25,19 @@ def random_step(seed):
     return round(step, 1), int(rng.integers(61)), round(500 ** rng.uniform())
 
 
+@pytest.fixture(scope="module")
+def fitted():
+    """Return a model, and the generator that drew its rows."""
+    rng = np.random.default_rng(0)
+    return ChePANRegressor(FirstColumn(), **SMALL).fit(*rows(rng, 600)), rng
+
+
 @pytest.mark.parametrize(
     ("step", "late", "batch"),
     [(10, 60, 5), (-10, 60, 500), (10, 1, 50), *map(random_step, range(4))],
 )
-def test_after_a_step_the_error_stays_within_it_and_then_settles(step, late, batch):
-    rng, waiting, served = np.random.default_rng(0), [], []
-    model = ChePANRegressor(FirstColumn(), **SMALL).fit(*rows(rng, 600))
+def test_after_a_step_the_error_stays_within_it_and_then_settles(fitted, step, late, batch):
+    (model, rng), waiting, served = copy.deepcopy(fitted), [], []
     probe = rows(rng, 20)[0]
     for day in range(-late - 5, 5 * late + 30 + 500 // batch):
         served.append(model.predict_quantiles(probe, [0.05, 0.5, 0.95]).mean(axis=0))

@@ -351,9 +351,9 @@ def test_the_chance_of_a_zero_is_followed(later):
 
 def test_update_voids_conformalize_which_builds_on_it_and_fit_clears_both(model):
     X, y = drifted(2000, 1, shift=10)
-    fresh, twin = model.predict_interval(X), copy.deepcopy(model).update(X, y)
-    model.conformalize(X, y).update(X, y)
-    assert_array_equal(model.predict_interval(X), twin.predict_interval(X))
+    fresh = model.predict_interval(X)
+    twin = copy.deepcopy(model.conformalize(X, y).update(X, y))
+    assert_array_equal(model.predict_interval(X, 0.5), model.predict_quantiles(X, [0.25, 0.75]))
     X_cal, y_cal = drifted(199, 2, shift=10)
     assert covered(model.conformalize(X_cal, y_cal), X_cal, y_cal) == 180 / 199
     assert_array_equal(model.predict_quantiles(X, 0.3), twin.predict_quantiles(X, 0.3))

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -157,7 +158,8 @@ def test_a_large_total_carries_the_models_own_error(statistic):
 @pytest.fixture(scope="module")
 def in_time_order():
     X, noise, day = days(100)
-    return ChePANRegressor(Ridge(), cv=KFold(5), **SMALL).fit(X, 3 * X[:, 0] + noise, groups=day)
+    model = ChePANRegressor(Ridge(), cv=KFold(5), **SMALL)
+    return model.fit(X, 3 * X[:, 0] + noise, groups=day)
 
 
 def test_it_works_on_rows_in_time_order_and_after_update(in_time_order):
@@ -224,15 +226,20 @@ def test_bad_labels_are_named(in_time_order):
             rows.sum(**keywords)
 
 
-def test_a_model_that_knows_no_groups_warns_or_refuses(model):
+def test_dependence_that_nobody_has_stated_is_refused(model, in_time_order):
     saved = pickle.loads((Path(__file__).parents[1] / "saved/format_3.pkl").read_bytes())
     assert saved["mean"].group_correlation_ is None
-    for rows in model.predict_distribution(np.ones((3, 3))), saved["zeros distribution"]:
-        with pytest.warns(SetupWarning, match="as if they were independent.* groups"):
-            assert_allclose(rows.sum().mean(), rows.mean().sum(), atol=1e-6)
-        for method in rows.sum, rows.sample:
-            with pytest.raises(ValueError, match="Pass groups to fit"):
-                method(groups=[1, 1, 2])
+    X, _, day = days(3)
+    totals = in_time_order.predict_distribution(X).sum(by=day, groups=day)
+    for rows in model.predict_distribution(np.ones((3, 3))), saved["zeros distribution"], totals:
+        for call in rows.sum, partial(rows.sum, groups=[1, 1, 2]):
+            with pytest.raises(ValueError, match=r"labels as groups.*groups=np.arange\(n\)"):
+                call()
+        with pytest.raises(ValueError, match="labels as groups"):
+            rows.sample(groups=[1, 1, 2])
+        total = rows.sum(groups=np.arange(3))
+        assert_allclose(total.mean(), rows.mean().sum(), atol=1e-6)
+        assert_allclose(total.var(), rows.var().sum(), rtol=0.1)
 
 
 def test_few_groups_draw_a_warning_and_a_wider_answer():
@@ -249,3 +256,48 @@ def test_rows_with_no_label_in_fit_belong_to_no_group():
     noise[500:] = np.random.default_rng(1).normal(size=500)
     model = ChePANRegressor(FirstColumn(), **SMALL).fit(X, 3 * X[:, 0] + noise, groups=labels)
     assert model.group_correlation_ == pytest.approx(0.4, abs=0.15)
+
+
+@pytest.fixture(scope="module")
+def claims():
+    """One policy in twenty has a claim, whose size is lognormal."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(3000, 2))
+    y = (rng.uniform(size=3000) < 0.05) * rng.lognormal(X[:, 0], 1.5)
+    model = ChePANRegressor(FirstColumn(), statistic=None, **SMALL)
+    return model.fit(X, y, groups=np.arange(3000)).predict_distribution(X[:600])
+
+
+def test_a_total_does_not_depend_on_the_others_in_the_call(claims):
+    by, day = np.arange(600) % 6, np.arange(600) // 40
+    for rows in claims, normals(np.linspace(1, 2, 600), 0.3, 0.01):
+        together = rows.sum(by=by, groups=day)[4]
+        alone = rows[by == 4].sum(groups=day[by == 4])
+        assert_allclose(together.quantile([0.5, 0.995]), alone.quantile([0.5, 0.995]), rtol=1e-6)
+
+
+def test_a_far_tail_is_that_of_many_plain_draws(claims):
+    rng, table = np.random.default_rng(0), claims[:30].quantile((np.arange(50_000) + 0.5) / 50_000)
+    draws = sum(rng.choice(row, 400_000) for row in table)
+    ends = [claims[:30].sum(random_state=seed).ppf(0.995)[0] for seed in range(5)]
+    assert_allclose(ends, np.quantile(draws, 0.995), rtol=0.08)
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_censored_targets_keep_their_correlation_and_are_no_bias(counts):
+    X, noise, day = days(200, correlation=0.5)
+    y = stats.poisson(20).ppf(stats.norm.cdf(noise)) if counts else 20 + 4.5 * noise
+    limits = np.random.default_rng(1).integers(12, 29, len(y))
+    model = ChePANRegressor(FirstColumn(0, 20), **SMALL)
+    model.fit(X, np.minimum(y, limits), groups=day, censored=y >= limits)
+    assert model.group_correlation_ == pytest.approx(0.5, abs=0.1)
+    # The mean of 200 days has a standard error of 0.05, in units of the noise.
+    assert model._copula.model_error < 0.12**2
+
+
+def test_a_bias_is_not_taken_for_a_correlation():
+    X, noise, day = days(100, correlation=0)
+    model = ChePANRegressor(FirstColumn(offset=0.6), statistic="mean", **SMALL)
+    with pytest.warns(SetupWarning, match="biased"):
+        model.fit(X, 3 * X[:, 0] + noise, groups=day)
+    assert model.group_correlation_ < 0.08
