@@ -49,6 +49,8 @@ class Objective(ABC):
 
     #: Whether the anchor is only a candidate, which the held-out rows may reject.
     chooses_anchor: bool = field(default=False, kw_only=True)
+    #: Whether any target is censored.
+    censored: bool = field(default=False, kw_only=True)
 
     @property
     def has_components(self) -> bool:
@@ -124,10 +126,10 @@ class ChebyshevObjective(Objective):
         return _readout(self.basis, curve.median, np.log(curve.weights)), point
 
     def loss(self, training: Training, rng: np.random.Generator, device: Any) -> "Loss":
-        from .._network.losses import PinballLoss
+        from .._network.losses import CensoredLoss, PinballLoss
 
         statistic = None if training is Training.FREE else self.anchor.statistic(self.basis)
-        return PinballLoss(self.basis, statistic, device)
+        return (CensoredLoss if self.censored else PinballLoss)(self.basis, statistic, device)
 
     def calibrate(
         self,

@@ -36,7 +36,7 @@ def learn(
     """Return the model with the rows it learnt from, and each network's history, φ's first."""
     rng, black_box = np.random.default_rng(seed), sample.prediction is not None
     sample = replace(sample, weights=sample.weights / sample.weights.mean())
-    folds = sample.folds
+    folds, objective.censored = sample.folds, sample.censored is not None
 
     # 1. Point masses, and 2. features, both without any slips and codes.
     masses = find_masses(sample, objective, settings) if objective.has_masses else np.empty(0)
@@ -49,7 +49,7 @@ def learn(
     # 3. Bounds, grid and gaps. The components past a gap are the classes after the masses.
     support = find_support(sample, masses, objective, settings)
     ranges = np.column_stack(support.ranges(sample.y, sample.censored))
-    # From here on, only the recalibration knows which targets are mere guesses.
+    # From here on, only φ's loss and its recalibration know which targets are mere guesses.
     observed, sample = sample, completed(sample, features, support, rng)
     classes = mass_classes(sample.y, masses)
     if objective.has_components and (others := classes == 0).any():

@@ -24,6 +24,10 @@ Targets: TypeAlias = dict[str, Tensor]
 # Log weights are clipped to this size, so that no input makes a quantile overflow.
 LOG_LIMIT = 25.0
 _CCN_LEVELS_PER_ROW = 2
+# How far an exact target's range is widened on each side, in units of the row's mean error.
+_MARGIN = 0.1
+# It bounds the influence of a target that its curve all but rules out.
+_LEAST_CHANCE = 1e-3
 
 
 class Loss(ABC):
@@ -45,10 +49,8 @@ def _point(networks: list[Network], features: Tensor) -> Tensor | float:
     return networks[1](features) if len(networks) > 1 else 0.0
 
 
-class PinballLoss(Loss):
-    """The quantile-weighted CRPS (Gneiting and Ranjan 2011), by Gauss-Chebyshev quadrature.
-
-        ∫ (τ(1 - τ))^-0.75 (1[y < Q(τ)] - τ) (Q(τ) - y) dτ
+class CurveLoss(Loss):
+    """A loss that reads each row's curve at fixed levels.
 
     With a `statistic`, the curve is anchored by it to the prediction. Without, φ's shift places it.
     """
@@ -57,19 +59,9 @@ class PinballLoss(Loss):
         self, basis: ChebyshevBasis, statistic: Floats | None, device: torch.device
     ) -> None:
         # Fewer levels than nodes would leave the slope between them free.
-        self.levels = levels = chebyshev.nodes(max(40, 3 * basis.degree // 2))
-        shares = (levels * (1 - levels)) ** (0.5 + TAIL_POWER)
-        shares /= shares.sum()
-        self._table = to_tensor(basis.at_levels(levels), device)
+        self.levels = chebyshev.nodes(max(40, 3 * basis.degree // 2))
+        self._table = to_tensor(basis.at_levels(self.levels), device)
         self._statistic = None if statistic is None else to_tensor(statistic[:, None], device)
-        self._half_shares = to_tensor(shares / 2, device)
-        self._tilt = to_tensor(shares * (0.5 - levels), device)
-
-    def __call__(self, networks: list[Network], features: Tensor, targets: Targets) -> Tensor:
-        excess = self.curve(networks, features, targets) - targets["y"]
-        # Holding the slope constant gives the same gradient, with a much cheaper backward pass.
-        slope = torch.addcmul(self._tilt, excess.detach().sign(), self._half_shares)
-        return (excess * slope).sum(dim=2)
 
     def curve(self, networks: list[Network], features: Tensor, targets: Targets) -> Tensor:
         """Return the quantiles at `levels`."""
@@ -79,6 +71,59 @@ class PinballLoss(Loss):
             anchored = _point(networks, features) - weights @ self._statistic
             shift = torch.where(targets["anchored"] > 0, anchored, shift)
         return weights @ self._table + shift
+
+
+class PinballLoss(CurveLoss):
+    """The quantile-weighted CRPS (Gneiting and Ranjan 2011), by Gauss-Chebyshev quadrature.
+
+    ∫ (τ(1 - τ))^-0.75 (1[y < Q(τ)] - τ) (Q(τ) - y) dτ
+    """
+
+    def __init__(
+        self, basis: ChebyshevBasis, statistic: Floats | None, device: torch.device
+    ) -> None:
+        super().__init__(basis, statistic, device)
+        shares = (self.levels * (1 - self.levels)) ** (0.5 + TAIL_POWER)
+        shares /= shares.sum()
+        self._half_shares = to_tensor(shares / 2, device)
+        self._tilt = to_tensor(shares * (0.5 - self.levels), device)
+
+    def __call__(self, networks: list[Network], features: Tensor, targets: Targets) -> Tensor:
+        excess = self.curve(networks, features, targets) - targets["y"]
+        # Holding the slope constant gives the same gradient, with a much cheaper backward pass.
+        slope = torch.addcmul(self._tilt, excess.detach().sign(), self._half_shares)
+        return (excess * slope).sum(dim=2)
+
+
+class CensoredLoss(CurveLoss):
+    """The censored likelihood, negated: -log(F(most) - F(least)), over each target's range.
+
+    It holds however the limits depend on the features, and needs no model of them. A range that
+    has two ends is widened, since a curve that is read at a few levels has no smooth density.
+    """
+
+    relative = False
+
+    def __init__(
+        self, basis: ChebyshevBasis, statistic: Floats | None, device: torch.device
+    ) -> None:
+        super().__init__(basis, statistic, device)
+        self._logits = to_tensor(basis.coordinate(self.levels), device)
+
+    def __call__(self, networks: list[Network], features: Tensor, targets: Targets) -> Tensor:
+        least, most = targets["least"], targets["most"]
+        margin = _MARGIN * (most - least).isfinite()
+        ends = torch.cat([least - margin, most + margin], dim=2)
+        chances = self._cdf(self.curve(networks, features, targets), ends).diff(dim=2)
+        return -(chances[..., 0] + _LEAST_CHANCE).log()
+
+    def _cdf(self, curve: Tensor, values: Tensor) -> Tensor:
+        """Return the levels of some values, whose logits are linear between the quantiles."""
+        right = torch.searchsorted(curve.detach(), values).clamp_(1, len(self.levels) - 1)
+        low, high = curve.gather(2, right - 1), curve.gather(2, right)
+        along = (values.nan_to_num(0, 0, 0) - low) / (high - low).clamp(min=1e-6)
+        levels = torch.lerp(self._logits[right - 1], self._logits[right], along).sigmoid()
+        return torch.where(values.isfinite(), levels, values > 0)
 
 
 class CrossEntropy(Loss):
