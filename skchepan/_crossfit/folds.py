@@ -18,6 +18,7 @@ from .._inputs.rows import take_rows
 from .._inputs.types import Indices
 from .duplicates import find_originals
 from .fit_call import FitCall
+from .keys import Survey
 from .sample import Sample
 
 Splits = list[tuple[Indices, Indices]]
@@ -43,10 +44,14 @@ class FoldPlan:
     seed: int
     #: Rows with the same label are never parted: one group, or the copies of one row.
     clusters: Indices
+    #: The keys that the table may have. It is empty if the user has stated the folds.
+    survey: Survey
+    #: Whether the folds were made consecutive, though `cv` is a number.
+    is_consecutive: bool = False
 
     @classmethod
     def of(cls, call: FitCall, cv: Any, split_params: dict[str, Any], seed: int) -> "FoldPlan":
-        """Find the clusters. The user's groups turn the search for copies off."""
+        """Find the clusters and the keys. The user's groups turn both searches off."""
         if isinstance(cv, str):
             raise ValueError(
                 f"cv must be a number of folds, a splitter or a list of splits, got {cv!r}. "
@@ -59,7 +64,12 @@ class FoldPlan:
                 raise ValueError("groups must hold at least 2 groups, so that one can be held out.")
         elif (originals := find_originals(take_rows(call.X, rows), call.target[rows])) is not None:
             clusters[rows] = rows[originals]
-        return cls(call, cv, split_params, seed, clusters)
+        plan = cls(call, cv, split_params, seed, clusters, Survey())
+        if plan.is_stated:
+            return plan
+        distinct = np.flatnonzero(clusters[rows] == rows)
+        plan = replace(plan, survey=Survey.of(take_rows(call.X, rows), call.target[rows], distinct))
+        return plan.in_order() if plan.survey.is_serial else plan
 
     @property
     def is_stated(self) -> bool:
@@ -92,7 +102,7 @@ class FoldPlan:
 
     def in_order(self) -> "FoldPlan":
         """Return the plan with as many folds, but each of consecutive rows."""
-        return replace(self, cv=KFold(len(self.splits)))
+        return replace(self, cv=KFold(len(self.splits)), is_consecutive=True)
 
     def sample(self, *, cross_fitted: bool) -> Sample:
         """Return the rows that the distribution is learnt from, each with its network's fold.
@@ -113,6 +123,7 @@ class FoldPlan:
             groups=None if call.codes is None else call.codes[rows],
             censored=None if call.is_censored is None else call.is_censored[rows],
             cross_fitted=cross_fitted,
+            positions=rows,
         )
 
     def _shuffled(self) -> Splits:

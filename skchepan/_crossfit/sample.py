@@ -30,6 +30,8 @@ class Sample:
     censored: Mask | None = None
     #: Whether the predictions were made by copies of the black box, which trained on other folds.
     cross_fitted: bool = False
+    #: Where the rows are in the call.
+    positions: Indices = field(kw_only=True)
     #: The targets of any rows that were left out as slips or codes.
     outliers: Floats = field(default_factory=lambda: np.empty(0))
 
@@ -41,20 +43,20 @@ class Sample:
 
     def take(self, rows: Indices) -> "Sample":
         """Return some rows, given by their sorted positions."""
-        prediction = None if self.prediction is None else self.prediction[rows]
-        X = take_rows(self.X, rows)
-        groups = None if self.groups is None else self.groups[rows]
-        folds = np.unique(self.folds[rows], return_inverse=True)[1]
-        censored = None if self.censored is None else self.censored[rows]
-        return Sample(
-            X,
-            self.y[rows],
-            self.weights[rows],
-            prediction,
-            folds,
-            groups,
-            censored,
-            self.cross_fitted,
+
+        def taken(values: Any) -> Any:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            X=take_rows(self.X, rows),
+            y=self.y[rows],
+            weights=self.weights[rows],
+            prediction=taken(self.prediction),
+            folds=np.unique(self.folds[rows], return_inverse=True)[1],
+            groups=taken(self.groups),
+            censored=taken(self.censored),
+            positions=taken(self.positions),
         )
 
 

@@ -22,6 +22,8 @@ from .nudging import nudged_predictions
 _FEWEST_ROWS, _RUNS, _RUN_LENGTH = 20, 20, 100
 # The model's error over another's. Above the first, it has too little to hide to matter.
 _SUSPECT, _BETTER, _FAR_BETTER = 0.9, 0.8, 0.5
+#: Predictions that differ by less than this share of the honest error are the same.
+EXACT = 0.02
 _LEAST_CORRELATION, _EVIDENCE = 0.15, 3.0
 # A nudge takes this share of a memorising model's advantage, and under half of that of a good one.
 _FORGOTTEN = 0.3
@@ -110,8 +112,10 @@ class Evidence:
     @property
     def calls_for_a_trial(self) -> bool:
         """Whether copies are worth their time."""
-        is_just_good = self._advantage < _SUSPECT and _is_under(self._forgotten, _FORGOTTEN / 2)
-        return self._advantage < _SUSPECT and not is_just_good
+        if self._advantage >= _SUSPECT:
+            return False
+        is_just_good = self._forgotten is not None and self._forgotten < _FORGOTTEN / 2
+        return self._advantage < EXACT or not is_just_good
 
     def is_borne_out(self, y: Floats, own: Floats, held_out: Floats) -> bool:
         """Tell whether the held-out predictions of copies show that the rows were seen."""
@@ -132,10 +136,6 @@ class Evidence:
                 "model as estimator, with no y_pred, or predictions made without these targets.",
                 InSampleWarning,
             )
-
-
-def _is_under(share: float | None, limit: float) -> bool:
-    return share is not None and share < limit
 
 
 def is_flattered(y: Floats, own: Floats, by_a_copy: Floats) -> bool:

@@ -17,13 +17,11 @@ from .cross_fitting import CrossFitter
 from .folds import FoldPlan
 from .predictions import NEEDS_Y_PRED
 from .sample import Sample
-from .seen import Evidence, error_ratio
+from .seen import EXACT, Evidence, error_ratio
 
 _WATCHED_ROWS = 2000
 # A model whose error is above this share of its copies' has gained nothing from seeing the rows.
 _SAME_ERROR = 0.95
-# Predictions that differ by less than this share of their error are those of one model.
-_SAME_MODEL = 0.05
 
 
 @dataclass
@@ -106,7 +104,9 @@ def _sample_of(plan: FoldPlan, held_out: Floats) -> Sample:
 
 def _suited_to(estimator: Any, plan: FoldPlan) -> FoldPlan:
     """Return a plan whose folds keep their neighbours, if a fitted model reads those."""
-    if not black_box.reads_other_rows(estimator, plan.call.X, plan.splits[0][1]):
+    if plan.is_consecutive or not black_box.reads_other_rows(
+        estimator, plan.call.X, plan.splits[0][1]
+    ):
         return plan
     if not plan.is_stated:
         return plan.in_order()
@@ -172,17 +172,15 @@ class Fitted(Source):
         if error_ratio(y, prediction, sample.point) >= _SAME_ERROR:
             return own
         seen = evidence.is_plain or evidence.is_borne_out(y, prediction, sample.point)
-        if not seen and not _is_reproduced(own.sample, fitter):
+        if not seen and not _is_reproduced(own.sample, fitter, np.abs(y - sample.point).mean()):
             return own
         return HeldOut(sample, plan, own.estimator, own.overwrites, fitter, copy)
 
 
-def _is_reproduced(sample: Sample, fitter: CrossFitter) -> bool:
+def _is_reproduced(sample: Sample, fitter: CrossFitter, honest_error: float) -> bool:
     """Tell whether a copy that is fitted on these rows predicts the same, which is proof."""
     again = black_box.predict(fitter.fit_all(), copy_table(sample.X))
-    return bool(
-        np.abs(again - sample.point).mean() <= _SAME_MODEL * np.abs(sample.y - again).mean()
-    )
+    return bool(np.abs(again - sample.point).mean() <= EXACT * honest_error)
 
 
 class Precomputed(Source):

@@ -17,7 +17,9 @@ from .._crossfit.fit_call import FitCall, FitSummary
 from .._crossfit.fit_rows import FitRows
 from .._crossfit.folds import FoldPlan
 from .._crossfit.sources import Learnt, Precomputed, source_of
+from .._features.columns import column_name, readable
 from .._features.familiar import Familiar
+from .._fit.keys import fit_keys
 from .._fit.objectives import Objective
 from .._fit.stages import learn
 from .._inputs.rows import take_rows
@@ -140,8 +142,11 @@ class DistributionRegressor(ServingRegressor, ABC):
         held_out = source.hold_out(plan)
         out_of_fold, histories = learn(held_out.sample, objective, settings, seed)
         model = out_of_fold.model
+        model.keys = fit_keys(out_of_fold, held_out.plan, held_out.fitter)
         warn_unless_converged(histories)
         copula = learn_copula(out_of_fold)
+        key_positions = sorted({j for key in model.keys for j in key.positions})
+        key_columns = [column_name(readable(kept), j) for j in key_positions]
 
         # Nothing above has changed self, and nothing below can fail.
         for name in ("n_features_in_", "feature_names_in_", "_labels"):
@@ -154,6 +159,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         self.estimator_ = LearntRegressor.of(model, schema) if learnt else held_out.estimator
         self._overwrites, self._copy = held_out.overwrites, held_out.copy
         self.cross_fitted_, self.n_duplicates_ = held_out.fitter is not None, plan.duplicate_count
+        self.key_columns_, self.consecutive_folds_ = key_columns, held_out.plan.is_consecutive
         self._seen_rows, self._familiar = seen_rows, familiar
         history = histories[0]
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation

@@ -31,6 +31,17 @@ class Doubts:
     #: The part of that deviation, with a sign, which all rows past the data or later than it share.
     shared: Floats
 
+    @classmethod
+    def none(cls, count: int) -> "Doubts":
+        """Return those of rows like the ones in `fit`."""
+        return cls(*np.zeros((3, count)))
+
+    def at_least(self, spreads: Floats, *, shared: bool) -> "Doubts":
+        """Return the larger doubt of each row. They measure one error, so they are not added."""
+        is_larger = shared & (spreads > np.abs(self.shared))
+        common = np.where(is_larger, np.copysign(spreads, self.shared), self.shared)
+        return Doubts(self.moves, np.maximum(self.spreads, spreads), common)
+
     def take(self, rows: Any) -> "Doubts":
         """Return those of some rows."""
         return Doubts(self.moves[rows], self.spreads[rows], self.shared[rows])

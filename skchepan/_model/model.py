@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from .._curves.distribution import Distribution
 from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
 from .._curves.mixture import MERGED_BASIS, Mixture
+from .._features.columns import readable
 from .._features.encoder import Encoder
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks, count_rows, table_blocks
+from .._inputs.schema import arranged
 from .._inputs.threads import for_each
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Table
 from .anchors import Anchor, LevelAnchor, MeanAnchor
 from .component import COMPONENT_FIELDS, Component
 from .ensemble import Ensemble
 from .extrapolation import Doubts, Extrapolation, widened
+from .keys import Key
 from .support import Support
 
 _TABLE_BLOCK = 16_384
@@ -25,7 +29,8 @@ _CURVE_BLOCK = 4096
 
 SAVED_FIELDS = (
     *COMPONENT_FIELDS,
-    *("anchor", "support", "encoder", "centre", "point_network", "others", "odds", "extrapolation"),
+    *("anchor", "support", "encoder", "centre", "point_network", "others", "odds"),
+    *("extrapolation", "keys"),
 )
 
 
@@ -38,7 +43,7 @@ class EncodedRows:
     features: Floats
     #: The black box's predictions, or the point network's.
     point: Floats
-    #: What lying past the data adds to each row, if any row does.
+    #: What being past the data, later or a newcomer adds to each row, if any row is.
     doubts: Doubts | None = None
 
 
@@ -63,6 +68,7 @@ class Model(Component):
     #: against the first.
     odds: Ensemble | None = None
     extrapolation: Extrapolation | None = None
+    keys: list[Key] = field(default_factory=list)
     #: What `update` does to the distributions of rows with some features. It is saved apart.
     drift_correction: Callable[[Hurdle, Floats], Hurdle] | None = None
 
@@ -184,8 +190,20 @@ class Model(Component):
             table = self.encoder.table(part)
             features = self.encoder.encode(table, given)
             point = self.learnt_point(features) if given is None else given
-            doubts = self.extrapolation and self.extrapolation.doubts(table, features, point)
+            doubts = self._doubts(part, table, features, point)
             for inner in blocks(len(features), _CURVE_BLOCK):
                 positions = slice(outer.start + inner.start, outer.start + inner.stop)
                 own = doubts.take(inner) if doubts else None
                 yield EncodedRows(positions, features[inner], point[inner], own)
+
+    def _doubts(self, X: Table, table: Any, features: Floats, point: Floats) -> Doubts | None:
+        """Return how far each row is from what `fit` rehearsed, or None if none is."""
+        doubts = self.extrapolation.doubts(table, features, point) if self.extrapolation else None
+        if self.keys and self.encoder.transformer is not None:
+            table = readable(arranged(X, self.encoder.labels))
+        for key in self.keys:
+            if (is_new := key.is_new(table)).any():
+                spreads = is_new * key.spreads(self.standardised(features, point)[2])
+                doubts = doubts or Doubts.none(len(point))
+                doubts = doubts.at_least(spreads, shared=key.latest is not None)
+        return doubts

@@ -11,7 +11,7 @@ from .migration import State, migrate_parts
 
 
 def _model(old: State) -> State:
-    return old | {"others": []}
+    return old | {"others": [], "keys": []}
 
 
 def _two_sided_conformal(old: State) -> State:
@@ -40,4 +40,5 @@ def migrate(state: State) -> State:
         given = state["estimator"]
         is_served = unfreeze(given) is state["estimator_"] or isinstance(given, str)
         state |= {"outliers_": np.empty(0), "n_duplicates_": 0, "cross_fitted_": not is_served}
+        state |= {"key_columns_": [], "consecutive_folds_": False}
     return state

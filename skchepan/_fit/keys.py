@@ -1,0 +1,211 @@
+"""Measuring how the errors grow on later rows and on newcomers.
+
+Each key needs predictions that were made as for a row that is new in it. Copies of the black box
+give them, trained without whole periods or whole entities. Where there are no copies, the key's own
+effect is taken out of the predictions. The added variance is then the one with the least loss.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from .._crossfit.cross_fitting import CrossFitter
+from .._crossfit.folds import FoldPlan, Splits
+from .._crossfit.keys import Candidate, group_means, periods
+from .._crossfit.sample import OutOfFold
+from .._curves.scores import weighted_crps
+from .._features import columns
+from .._features.familiar import _remembered
+from .._inputs.rows import spread_sample, take_rows
+from .._inputs.types import Floats, Indices
+from .._model.keys import Key, entity_hashes
+
+_SCORED_ROWS, _FEWEST_ROWS, _PERIODS = 3000, 20, 50
+_LEVELS = (np.arange(41) + 0.5) / 41
+# A trial holds out so many parts, one at a time, of the periods or of the entities.
+_TRIED_PARTS, _PARTS_OF_TIME, _PARTS_OF_ENTITIES = 2, 5, 3
+_FEWEST_ENTITIES = 8
+# The loss must grow by this share, and by so many standard errors.
+_LEAST_GROWTH, _EVIDENCE = 0.05, 3.0
+# The sizes of the added deviation that are tried, as multiples of the errors' own growth.
+_SIZES = np.append(0, np.geomspace(0.15, 3, 14))
+_RELATIVE_SHARES = (0.0, 0.5, 1.0)
+
+
+def fit_keys(out_of_fold: OutOfFold, plan: FoldPlan, fitter: CrossFitter | None) -> list[Key]:
+    """Return the candidates whose new values make the errors grow, each with its variance."""
+    if not plan.survey.candidates:
+        return []
+    held_out, table = (
+        _HeldOut.of(out_of_fold, plan),
+        columns.readable(take_rows(plan.call.X, plan.call.rows)),
+    )
+    # The trials at most double the number of fits.
+    trials_left = (len(plan.splits) + 1) // _TRIED_PARTS if fitter else 0
+    keys: list[Key] = []
+    tried: list[Candidate] = []
+    for candidate in plan.survey.candidates:
+        if any(_are_alike(candidate, other) for other in tried):
+            continue
+        variance = held_out.added_variance(
+            candidate, held_out.without_effect(candidate, bool(fitter))
+        )
+        worth_a_trial = candidate.is_time or (
+            variance and candidate.codes.max() >= _FEWEST_ENTITIES
+        )
+        if fitter and trials_left and worth_a_trial:
+            trials_left -= 1
+            if (found := _in_trial(candidate, plan, fitter)) is not None:
+                variance = held_out.added_variance(candidate, found[held_out.positions])
+        tried.append(candidate)
+        if variance:
+            keys.append(_key(candidate, table, *variance))
+    return keys
+
+
+def _are_alike(one: Candidate, other: Candidate) -> bool:
+    """Tell whether two entities part the rows in the same way, as a house's fixed features do."""
+    count = other.codes.max() + 1
+    pairs = len(np.unique(one.codes * count + other.codes))
+    return not (one.is_time or other.is_time) and pairs == count == one.codes.max() + 1
+
+
+def _key(candidate: Candidate, table: Any, relative: float, absolute: float) -> Key:
+    positions, kinds = candidate.positions, candidate.kinds
+    if not candidate.is_time:
+        known = _remembered(np.unique(entity_hashes(table, positions[0], kinds[0])))
+        return Key(positions, kinds, None, known, relative, absolute)
+    last = candidate.codes.argmax()
+    latest = [
+        columns.read_column(table, *pair)[last] for pair in zip(positions, kinds, strict=True)
+    ]
+    return Key(positions, kinds, np.array(latest), None, relative, absolute)
+
+
+def _trial_splits(candidate: Candidate, rows: Indices) -> Splits:
+    """Return splits that test the last periods on those before them, or entities on others."""
+    codes = candidate.codes
+    if not candidate.is_time:
+        parts = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _PARTS_OF_ENTITIES
+        return [(rows[parts != part], rows[parts == part]) for part in range(_TRIED_PARTS)]
+    parts = periods(codes, _PARTS_OF_TIME)
+    last_parts = np.unique(parts)[1:][-_TRIED_PARTS:]
+    return [(rows[parts < part], rows[parts == part]) for part in last_parts]
+
+
+def _in_trial(candidate: Candidate, plan: FoldPlan, fitter: CrossFitter) -> Floats | None:
+    try:
+        return fitter.predict(_trial_splits(candidate, plan.call.rows))
+    except Exception:  # The user did not ask for these folds, so they must not stop the fit.
+        return None
+
+
+@dataclass
+class _HeldOut:
+    """Some rows with exact targets, and their forecasts from the shuffled folds."""
+
+    plan: FoldPlan
+    #: Where they are in the call, and among its rows of positive weight.
+    positions: Indices
+    rows: Indices
+    y: Floats
+    weights: Floats
+    #: The black box's predictions, or None.
+    prediction: Floats | None
+    medians: Floats
+    #: The quantiles less the median, the curves' spreads, and the scales s(x).
+    shapes: Floats
+    sigmas: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, out_of_fold: OutOfFold, plan: FoldPlan) -> "_HeldOut":
+        sample = out_of_fold.sample
+        exact = (
+            np.arange(len(sample.y))
+            if sample.censored is None
+            else np.flatnonzero(~sample.censored)
+        )
+        rows = exact[spread_sample(len(exact), _SCORED_ROWS)]
+        forecast = out_of_fold.forecast(rows)
+        quantiles = forecast.simplified().quantiles(_LEVELS)
+        medians, positions = quantiles[:, len(_LEVELS) // 2], sample.positions[rows]
+        features = out_of_fold.features[rows].astype(np.float64)
+        return cls(
+            plan,
+            positions,
+            plan.call.rows.searchsorted(positions),
+            sample.y[rows],
+            sample.weights[rows],
+            None if sample.prediction is None else sample.prediction[rows],
+            medians,
+            quantiles - medians[:, None],
+            forecast.curves.sigmas,
+            out_of_fold.model.standardised(features, sample.point[rows])[2],
+        )
+
+    def _groups(self, candidate: Candidate) -> Indices:
+        codes = candidate.codes[self.rows]
+        return periods(codes, _PERIODS) if candidate.is_time else codes
+
+    def without_effect(self, candidate: Candidate, cross_fitted: bool) -> Floats:
+        """Return the predictions less what they know of each row's own period or entity."""
+        if candidate.is_time and self.prediction is not None and not cross_fitted:
+            return self.prediction  # A deployed model is taken to be older than these rows.
+        point = self.medians if self.prediction is None else self.prediction
+        return point - _effects(
+            self.plan.survey.unexplained(point, self.rows), self._groups(candidate)
+        )
+
+    def added_variance(self, candidate: Candidate, as_new: Floats) -> tuple[float, float] | None:
+        """Return a and b, given predictions made as for new rows, or None if the errors stay."""
+        # The distribution's move from the prediction holds too, but for what it owes to the key.
+        moves = np.zeros(len(self.y)) if self.prediction is None else self.medians - self.prediction
+        centres = as_new + moves - _effects(moves, self._groups(candidate))
+        if len(rows := np.flatnonzero(~np.isnan(centres))) < _FEWEST_ROWS:
+            return None
+        y, shapes, scales = self.y[rows], self.shapes[rows], self.scales[rows]
+
+        def losses(centres: Floats, spreads: Any) -> Floats:
+            stretches = np.hypot(1, spreads / self.sigmas[rows])[:, None]
+            return self.weights[rows] * weighted_crps(
+                y, centres[rows, None] + stretches * shapes, _LEVELS
+            )
+
+        usual = losses(self.medians, 0.0)
+        growth = losses(centres, 0.0) - usual
+        if growth.mean() <= max(
+            _LEAST_GROWTH * usual.mean(), _EVIDENCE * growth.std() / np.sqrt(len(rows))
+        ):
+            return None
+        change = np.mean((centres - self.medians)[rows] ** 2)
+        variances = [
+            (share * size**2 * change / np.mean(scales**2), (1 - share) * size**2 * change)
+            for size in _SIZES
+            for share in _RELATIVE_SHARES
+        ]
+        a, b = min(
+            variances, key=lambda ab: losses(centres, np.sqrt(ab[0] * scales**2 + ab[1])).sum()
+        )
+        allowance = _for_few_groups(len(np.unique(self._groups(candidate)[rows])))
+        return (float(allowance * a), float(allowance * b)) if a or b else None
+
+
+def _for_few_groups(count: int) -> float:
+    """Return the factor on a variance that was learnt from so many periods or entities.
+
+    It is that of a 95% prediction interval for a new random effect (Higgins et al. 2009).
+    """
+    student, normal = stats.t.ppf(0.975, max(count - 1, 3)), stats.norm.ppf(0.975)
+    return float((student / normal) ** 2 * (1 + 1 / count))
+
+
+def _effects(values: Floats, codes: Indices) -> Floats:
+    """Return each row's group effect: its group's mean, shrunk as in a random-effects model."""
+    centred, counts = values - values.mean(), np.bincount(codes)[codes]
+    means = group_means(centred, codes)
+    within = np.sum((centred - means) ** 2) / max(len(values) - len(np.unique(codes)), 1)
+    between = max(centred.var() - within, 0)
+    return means * between / (between + within / counts + 1e-300)
