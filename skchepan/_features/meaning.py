@@ -126,7 +126,9 @@ def check_numbers(table: Any, column: Column, values: NDArray[Any]) -> None:
     """Refuse numbers in place of times or durations, and times whose local clock is unknown."""
     if column["kind"] == columns.NUMBER:
         durations = columns.holds_durations(values)
-        if durations != column["meaning"]["durations"] and columns.first_value(values) is not None:
+        if durations != column["meaning"]["durations"] and not all(
+            map(_is_word, _distinct(values))
+        ):
             raise TypeError("it now holds durations" if durations else "it no longer has a unit")
     elif isinstance(first := columns.first_value(values), Real):
         raise TypeError("it now holds numbers")

@@ -25,7 +25,8 @@ def cross_validated(model: Any, plan: FoldPlan, bounds: Bounds) -> tuple[Outcome
         fitted = clone(model).fit(
             copy_rows(X, train), y[train], **{name: each[train] for name, each in params.items()}
         )
-        logged, cut = (None if each is None else each[test] for each in (y_pred, censored))
+        logged = None if y_pred is None else y_pred[test]
+        cut = None if censored is None else censored[test]
         rows = copy_rows(X, test)
         if logged is None:  # A black box that was fitted beforehand may have seen the test rows.
             logged = unseen_predictions(fitted, rows, y[test])
@@ -35,7 +36,8 @@ def cross_validated(model: Any, plan: FoldPlan, bounds: Bounds) -> tuple[Outcome
 
 def _fit_params(model: Any, call: FitCall) -> dict[str, Any]:
     """Return the per-row arguments, under the names by which the model's `fit` takes them."""
-    routed, params = get_config()["enable_metadata_routing"], {}
+    routed = get_config()["enable_metadata_routing"]
+    params: dict[str, Any] = {}
     if call.codes is not None:
         # A splitter, or a black box, takes one column as a vector.
         groups = call.codes[:, 0] if call.codes.shape[1] == 1 else call.codes

@@ -200,11 +200,13 @@ class FanChartDisplay(Display):
         x, table = positions[order], np.column_stack([self.quantiles, point])[order]
 
         # Ragged bands around a smooth prediction stay readable until the rows are very many.
-        only_prediction = self.prediction is not None and len(x) <= _MOST_RAGGED_ROWS
+        # Between a few values that rows share, they would join just one row of each.
+        distinct = len(np.unique(x)) > len(x) / 2
+        only_prediction = self.prediction is not None and distinct and len(x) <= _MOST_RAGGED_ROWS
         note = None
         if _zigzag(table[:, -1:] if only_prediction else table) <= _MOST_ZIGZAG:
             self._draw_bands(ax, x, table)
-        elif len(x) <= _MOST_BARS and len(np.unique(x)) > len(x) / 2:
+        elif len(x) <= _MOST_BARS and distinct:
             self._draw_bars(ax, x, table)
         else:
             note = self._draw_bins(ax, x, table)

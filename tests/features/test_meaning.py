@@ -98,6 +98,7 @@ def test_a_column_in_another_form_is_refused_by_name(fitted, served, message):
         (HOURS, HOURS.astype("int64")),
         (HOURS, HOURS.astype("int64") / 1e9),
         (WAITS, WAITS.astype("int64")),
+        (WAITS, WAITS.dt.days.astype(str)),
         (HOURS.dt.time, HOURS.dt.hour),
         (CODES, WAITS),
     ],

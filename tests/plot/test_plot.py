@@ -251,3 +251,9 @@ def test_a_model_of_censored_targets_needs_the_mask(model, display):
     with pytest.raises(ValueError, match="need the mask"):
         display.from_estimator(model, X[:10], y[:10])
     assert display.from_estimator(model, X[:10], y[:10], censored=np.zeros(10, bool)).ax_.has_data()
+
+
+def test_rows_that_share_a_few_values_are_binned_even_around_one_prediction(model):
+    towns = np.where(X[:, 2] > 0.5, "north", "south")
+    display = FanChartDisplay.from_estimator(model, X, feature=towns, y_pred=np.ones(500))
+    assert "2 bins" in display.ax_.get_legend().get_title().get_text()
