@@ -4,7 +4,10 @@ Each function returns a picklable ``scorer(model, X, y, sample_weight=None)`` th
 wrappers as :func:`skchepan.predict_quantiles` does. Losses are negated, so greater is better.
 The scores of several targets are averaged.
 With metadata routing on, a scorer requests ``sample_weight``; change that with its
-``set_score_request``. It also requests ``y_pred``, and passes it on to the model.
+``set_score_request``. It also requests ``y_pred``, which it passes on to the model, and
+``censored``. Censored targets are scored by inverse probability weighting (Graf et al. 1999), which
+takes the follow-up to be independent of X. Targets and predictions are both cut off where under a
+tenth of the rows would still be followed.
 """
 
 from collections.abc import Callable
@@ -13,12 +16,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import CensoredData, ecdf
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from . import metrics
-from ._inputs.checks import check_coverage, check_levels
-from ._inputs.types import Floats, Table
-from ._unwrapping import check_several_targets, unseen_predictions
+from ._inputs.checks import (
+    check_censored,
+    check_coverage,
+    check_levels,
+    check_target,
+    check_weights,
+)
+from ._inputs.types import Floats, Mask, Table
+from ._unwrapping import check_several_targets, unseen_predictions, unwrap
 from ._wrappers import predict_interval, predict_quantiles
 
 __all__ = [
@@ -31,6 +41,16 @@ __all__ = [
 ]
 
 _MIDPOINTS = (np.arange(100) + 0.5) / 100
+_LEAST_FOLLOWED = 0.1
+
+
+def _followed(y: Floats, censored: Mask) -> tuple[Floats, float, Floats]:
+    """Return the targets cut off at a horizon, that horizon, and 1 / the chance to see each one."""
+    follow_up = ecdf(CensoredData.right_censored(y, ~censored)).sf
+    chances = follow_up.evaluate(np.nextafter(y, -np.inf))
+    horizon = y[chances >= _LEAST_FOLLOWED].max()
+    is_known = ~censored | (y >= horizon)
+    return np.minimum(y, horizon), horizon, is_known / np.maximum(chances, chances[y == horizon][0])
 
 
 @dataclass(repr=False, eq=False)
@@ -49,23 +69,39 @@ class _Scorer:
         sample_weight: ArrayLike | None = None,
         *,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> float:
+        needs_mask = any(inner.model._fit_summary.censored for inner in unwrap(model, X))
+        is_censored = check_censored(censored, X, required=needs_mask)
         y_pred = unseen_predictions(model, X, y) if y_pred is None else y_pred
         if isinstance(self.asked, np.ndarray):
             predicted = predict_quantiles(model, X, self.asked, y_pred=y_pred)
         else:
             predicted = predict_interval(model, X, self.asked, y_pred=y_pred)
         if predicted.ndim == 2:
-            return self._score(y, predicted, sample_weight)
+            return self._score(y, predicted, sample_weight, is_censored)
         targets = check_several_targets(y, predicted.shape[1], "y").T
-        scores = [self._score(y, predicted[:, j], sample_weight) for j, y in enumerate(targets)]
+        scores = [
+            self._score(y, predicted[:, j], sample_weight, is_censored)
+            for j, y in enumerate(targets)
+        ]
         return float(np.mean(scores))
 
-    def _score(self, y: ArrayLike, predicted: Floats, sample_weight: ArrayLike | None) -> float:
-        if self.metric is metrics.picp:
-            return metrics.picp(y, predicted, sample_weight=sample_weight)
+    def _score(
+        self,
+        y: ArrayLike,
+        predicted: Floats,
+        sample_weight: ArrayLike | None,
+        censored: Mask | None,
+    ) -> float:
         if self.metric is metrics.mpiw:
             return -metrics.mpiw(predicted, sample_weight=sample_weight)
+        if censored is not None:
+            y, horizon, weights = _followed(check_target(y), censored)
+            predicted = np.minimum(predicted, horizon)
+            sample_weight = weights * check_weights(sample_weight, len(weights))
+        if self.metric is metrics.picp:
+            return metrics.picp(y, predicted, sample_weight=sample_weight)
         return -self.metric(y, predicted, self.asked, sample_weight=sample_weight)
 
     def __repr__(self) -> str:
@@ -77,10 +113,11 @@ class _Scorer:
         return self
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Return the request for weights and predictions."""
+        """Return the request for weights, predictions and the censoring mask."""
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self.weight_request)
         request.score.add_request(param="y_pred", alias=True)
+        request.score.add_request(param="censored", alias=True)
         return request
 
     def _accept_sample_weight(self) -> bool:

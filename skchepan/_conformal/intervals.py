@@ -1,6 +1,7 @@
 """A model's intervals, plain or conformal, and the scores of its calibration rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .._inputs.rows import count_rows
 from .._inputs.types import Bounds, Floats, Mask, Table
 from .._model.model import EncodedRows, Model
 from .nested import Forecasts, NestedLimits
+from .thresholds import Conformal
 
 SIDES = ("both", "lower", "upper")
 
@@ -50,6 +52,28 @@ def lone_extremes(y: Floats, before: Bounds, after: Bounds) -> Mask:
     extremes = np.array([y == y.min(), y == y.max()])
     moved = np.array([after[0] < before[0], after[1] > before[1]])
     return extremes & (moved & (extremes.sum(axis=1) == 1))[:, None]
+
+
+def guaranteed_intervals(
+    model: Model,
+    X: Table,
+    point: Floats | None,
+    conformal: Conformal,
+    coverage: float,
+    side: str,
+    labels: Any,
+) -> Floats:
+    """Return intervals that hold their targets with at least this probability."""
+
+    def at(coverage: float, side: str) -> Floats:
+        steps = conformal.steps(coverage, side, labels)
+        return conformal_intervals(model, X, point, conformal.limits, steps, side)
+
+    if side != "both" or not conformal.censored:
+        return at(coverage, side)
+    # One step for both ends would open the lower one too. Each end gets half of the misses.
+    lower, upper = at((1 + coverage) / 2, "lower")[:, 0], at((1 + coverage) / 2, "upper")[:, 1]
+    return np.column_stack([np.minimum(lower, upper), upper])
 
 
 def conformal_intervals(

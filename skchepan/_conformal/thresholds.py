@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs.parts import saved_as
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats, Indices, Mask
 from .._inputs.warning_classes import warn
 from .nested import NestedLimits
 from .strata import Strata, named
 
 
-@saved_as("conformal", "limits", "scores", "strata")
+@saved_as("conformal", "limits", "scores", "strata", "censored")
 @dataclass(frozen=True)
 class Conformal:
     """A nested family of limits, and the steps at which it held the calibration rows."""
@@ -23,17 +23,29 @@ class Conformal:
     #: For each side, the scores in order of stratum and then of size.
     scores: dict[str, Floats]
     strata: Strata | None
+    #: Whether any target was censored.
+    censored: bool
 
     @classmethod
     def of(
-        cls, limits: NestedLimits, scores: Floats, labels: NDArray[Any] | None, column: Any
+        cls,
+        limits: NestedLimits,
+        scores: Floats,
+        censored: Mask | None,
+        labels: NDArray[Any] | None,
+        column: Any,
     ) -> "Conformal":
-        """Sort the lower and upper scores, (2, n), of rows with these labels."""
+        """Sort the lower and upper scores, (2, n), of rows with these labels.
+
+        A censored row gets the most that its true scores could be, which keeps the guarantee.
+        """
+        if censored is not None:
+            scores = np.array([scores[0], np.where(censored, np.inf, scores[1])])
         strata = None if labels is None else Strata.of(labels, column)
         places = [] if strata is None or labels is None else [strata.find(labels)]
         sides = {"lower": scores[0], "upper": scores[1], "both": scores.max(axis=0).clip(0)}
         ordered = {side: each[np.lexsort([each, *places])] for side, each in sides.items()}
-        return cls(limits, ordered, strata)
+        return cls(limits, ordered, strata, censored is not None)
 
     def steps(self, coverage: float, side: str, labels: NDArray[Any] | None) -> Floats | float:
         """Return the step, or one for each label, that holds a new row with this probability."""

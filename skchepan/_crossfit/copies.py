@@ -53,7 +53,7 @@ def _where_it_stopped(part: Any) -> dict[str, Any]:
     if hasattr(part, "get_booster") and hasattr(part, "best_iteration"):
         rounds = part.best_iteration + 1
         return {"n_estimators": rounds, "early_stopping_rounds": None, "callbacks": None}
-    if hasattr(part, "booster_") and getattr(part, "best_iteration_", 0):
+    if hasattr(part, "booster_") and getattr(part, "best_iteration_", None):
         stopping = {name: 0 for name in part.get_params() if name in _STOPPING_SETTINGS}
         return {"n_estimators": part.best_iteration_} | stopping
     return {}

@@ -71,7 +71,9 @@ class Survey:
 
         left, entities = survey.unexplained(ranks)[distinct], []
         for j, kind in kinds.items():
-            if j in values and not _jumps(values[j][distinct], left):
+            if j in values and (
+                _is_dated(values[j], kind) or not _jumps(values[j][distinct], left)
+            ):
                 continue
             codes = np.unique(entity_hashes(table, j, kind), return_inverse=True)[1]
             if share := _share_explained(left, codes[distinct]):
@@ -140,7 +142,7 @@ def _share_explained(values: Floats, codes: Indices) -> float:
 def _one_way(values: Floats, counted: Mask | bool = True) -> float:
     """Return the share of a column's steps that go its usual way, or 0 if chance explains it."""
     steps = np.diff(values)
-    rises, falls = np.sum(counted & (steps > 0)), np.sum(counted & (steps < 0))
+    rises, falls = int(np.sum(counted & (steps > 0))), int(np.sum(counted & (steps < 0)))
     # A sorted column of few values has few steps, but chance would not leave it so few.
     is_sure = (
         abs(rises - falls) > 4 * np.sqrt(rises + falls) or 2 <= rises + falls < len(steps) / 10
@@ -152,7 +154,7 @@ def _times(values: dict[int, Floats], kinds: dict[int, str], distinct: Indices) 
     """Return the likeliest times, each with the finer columns that go on within it."""
     values = {j: np.where(np.isinf(each), np.nan, each)[distinct] for j, each in values.items()}
     ways = {j: _one_way(each) for j, each in values.items()}
-    dated = [j for j, each in values.items() if kinds[j] == columns.TIME or _holds_years(each)]
+    dated = [j for j, each in values.items() if _is_dated(each, kinds[j])]
     ordered = [j for j in values if ways[j] > _ONE_WAY]
 
     def turns(j: int) -> float:
@@ -179,9 +181,11 @@ def _times(values: dict[int, Floats], kinds: dict[int, str], distinct: Indices) 
     return found
 
 
-def _holds_years(values: Floats) -> bool:
+def _is_dated(values: Floats, kind: str) -> bool:
+    """Tell whether a column holds times or years, which it may do in any order."""
     known = values[np.isfinite(values)]
-    return bool(len(known) and _YEARS[0] <= known.min() and known.max() <= _YEARS[1])
+    holds_years = len(known) and _YEARS[0] <= known.min() and known.max() <= _YEARS[1]
+    return kind == columns.TIME or bool(holds_years)
 
 
 def _places_in_time(parts: list[Floats]) -> Indices:

@@ -10,8 +10,8 @@ from sklearn.base import RegressorMixin
 
 from .._conformal.intervals import (
     check_side,
-    conformal_intervals,
     conformal_scores,
+    guaranteed_intervals,
     lone_extremes,
     plain_intervals,
 )
@@ -38,7 +38,7 @@ from .._model.model import Model
 from .._model.support import Support
 from .._saving.formats import SavedEstimator
 from .._totals.copula import Copula
-from ..metrics import _marginal_crps
+from .scoring import crps_skill, likelihood_skill
 from .since_fit import SinceFit
 
 # Half the rows of a calibrated model have a conformal score under 50.
@@ -61,8 +61,11 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     def _served(self) -> Model:
         return self._since_fit.applied_to(self._model)
 
-    def _admitting(self, y: Floats) -> Support:
-        return self._served.support.admitting(y, self._model.bounds)
+    def _admitting(self, y: Floats, censored: Mask | None) -> Support:
+        support = self._served.support
+        # A follow-up may end off the grid, or under the lower bound, where no target lies.
+        telling = y if censored is None else y[~censored | (y > support.bounds[1])]
+        return support.admitting(telling, self._model.bounds) if len(telling) else support
 
     def _censored(self, censored: ArrayLike | None, X: Table) -> Mask | None:
         return check_censored(censored, X, required=self._fit_summary.censored)
@@ -240,8 +243,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         if conformal is None:
             intervals = plain_intervals(model, X, point, coverage, side)
         else:
-            steps = conformal.steps(coverage, side, labels)
-            intervals = conformal_intervals(model, X, point, conformal.limits, steps, side)
+            intervals = guaranteed_intervals(model, X, point, conformal, coverage, side, labels)
         return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
 
     def predict_distribution(
@@ -287,8 +289,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         Parameters
         ----------
         X_cal : table of n rows
-            Rows that neither the estimator nor ``fit`` has seen. Coverage c needs at least
-            c / (1 - c) of them.
+            Rows that neither the estimator nor ``fit`` has seen; others are refused where that is
+            plain. Coverage c needs at least c / (1 - c) of them.
         y_cal : array-like of shape (n,)
             Their targets.
         strata : array-like of shape (n,) or str, default=None
@@ -297,6 +299,11 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         y_pred : array-like of shape (n,), default=None
             The estimator's predictions for these rows, so that it is not called. Required
             with ``estimator="precomputed"``.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least its value. Required if ``fit`` had
+            any such row.
+            The guarantee is then for the true target, and cautious: an upper limit
+            counts each censored row as a miss, so it is infinite if they are many.
 
         Returns
         -------
@@ -308,13 +315,14 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         labels = None if strata is None else read_labels(strata, X_cal)
         is_censored = self._censored(censored, X_cal)
         self._refuse_rows_of_fit(X_cal, y, "conformalize")
-        state = replace(self._since_fit, support=self._admitting(y))
+        state = replace(self._since_fit, support=self._admitting(y, is_censored))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)
-        scores = conformal_scores(model, X_cal, point, limits, y)
+        least = y if is_censored is None else np.where(is_censored, y.clip(model.bounds[0]), y)
+        scores = conformal_scores(model, X_cal, point, limits, least)
         # A new target may pass a bound that has moved, and so one that moved it counts as a miss.
         scores[lone_extremes(y, self._served.bounds, model.bounds)] = np.inf
-        conformal = Conformal.of(limits, scores, labels, column_name(strata))
+        conformal = Conformal.of(limits, scores, is_censored, labels, column_name(strata))
         # The check takes a moment, and is pointless unless the errors are smaller than expected.
         if point is not None and np.median(conformal.scores["both"]) < _SUSPICIOUS_SCORE:
             self._refuse_rows_of_the_black_box(X_cal, y, point, logged=y_pred is not None)
@@ -334,8 +342,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
         The distributions move and stretch, so that quantiles, intervals and densities still
         agree. :meth:`predict` never changes, so they may leave it: a stale model is biased.
-        Coverage is then tracked, not guaranteed. This clears :meth:`conformalize`, and ``fit``
-        clears this. An inferred bound or grid gives way as in :meth:`conformalize`.
+        Coverage is then tracked, not guaranteed. This ends the guarantee of :meth:`conformalize`,
+        but starts from the width that it found. ``fit`` clears this. An inferred bound or grid gives way as in :meth:`conformalize`.
 
         Parameters
         ----------
@@ -352,6 +360,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         y_pred : array-like of shape (n,), default=None
             The estimator's predictions for these rows, so that it is not called. Required
             with ``estimator="precomputed"``.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least its value. Required if ``fit`` had
+            any such row.
 
         Returns
         -------
@@ -363,7 +374,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         point, target = point_predictions(self, X, y_pred), check_target(y, count_rows(X))
         is_censored = self._censored(censored, X)
         self._refuse_rows_of_fit(X, target, "update")
-        state = replace(self._since_fit, support=self._admitting(target))
+        state = replace(self._since_fit, support=self._admitting(target, is_censored))
         self._since_fit = state.updated(self._model, X, point, target, is_censored, int(delay))
         return self
 
@@ -374,11 +385,13 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         y_pred: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> float:
         """Return 1 - CRPS / CRPS of the marginal distribution of ``y``.
 
         This is a D² score, not R². R² depends on the estimator alone, so every ``degree`` would
-        tie in a search.
+        tie in a search. If a fitted estimator was trained on the rows of ``fit`` and on these
+        too, as in a search over its own rows, a copy that has not seen them is scored in its place.
 
         Parameters
         ----------
@@ -391,6 +404,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         y_pred : array-like of shape (n,), default=None
             The estimator's predictions for these rows, so that it is not called. Required
             with ``estimator="precomputed"``.
+        censored : array-like of bool of shape (n,), default=None
+            True where the target is only known to be at least its value. Required if ``fit`` had
+            any such row. With any, the score is 1 - the ratio of the censored likelihoods.
 
         Returns
         -------
@@ -400,6 +416,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         target = check_target(y, count_rows(X))
         weights = check_weights(sample_weight, len(target))
         y_pred = self._unseen_predictions(X, target) if y_pred is None else y_pred
-        crps = np.average(self.predict_distribution(X, y_pred=y_pred).crps(target), weights=weights)
-        marginal = _marginal_crps(target, weights)
-        return float(1 - crps / marginal) if marginal else 0.0
+        is_censored, rows = self._censored(censored, X), self.predict_distribution(X, y_pred=y_pred)
+        if is_censored is None:
+            return crps_skill(rows, target, weights)
+        return likelihood_skill(rows, target, is_censored, weights)

@@ -27,6 +27,9 @@ _LEVELS = (np.arange(41) + 0.5) / 41
 # A trial holds out so many parts, one at a time, of the periods or of the entities.
 _TRIED_PARTS, _PARTS_OF_TIME, _PARTS_OF_ENTITIES = 2, 5, 3
 _FEWEST_ENTITIES = 8
+# Without its effect, a newcomer is predicted as the average entity is. A tree takes it for some
+# other one instead, which doubles the variance. With no trial to tell, it is set between the two.
+_UNTRIED_FACTOR = 1.5
 # The loss must grow by this share, and by so many standard errors.
 _LEAST_GROWTH, _EVIDENCE = 0.05, 3.0
 # The sizes of the added deviation that are tried, as multiples of the errors' own growth.
@@ -52,6 +55,8 @@ def fit_keys(out_of_fold: OutOfFold, plan: FoldPlan, fitter: CrossFitter | None)
         variance = held_out.added_variance(
             candidate, held_out.without_effect(candidate, bool(fitter))
         )
+        if variance and not candidate.is_time:
+            variance = _UNTRIED_FACTOR * variance[0], _UNTRIED_FACTOR * variance[1]
         worth_a_trial = candidate.is_time or (
             variance and candidate.codes.max() >= _FEWEST_ENTITIES
         )
@@ -59,6 +64,8 @@ def fit_keys(out_of_fold: OutOfFold, plan: FoldPlan, fitter: CrossFitter | None)
             trials_left -= 1
             if (found := _in_trial(candidate, plan, fitter)) is not None:
                 variance = held_out.added_variance(candidate, found[held_out.positions])
+        elif fitter and any(candidate.positions[0] in each.positions for each in tried):
+            continue  # A part of a time that has had its trial.
         tried.append(candidate)
         if variance:
             keys.append(_key(candidate, table, *variance))

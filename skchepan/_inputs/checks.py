@@ -92,7 +92,8 @@ def check_censored(censored: Any, X: Table, *, required: bool = False) -> Mask |
         if required:
             raise ValueError(
                 "This model was fitted with censored targets, so these need the mask too. Pass "
-                f"censored=, {meaning}. If all are exact, pass np.zeros(len(y), bool)."
+                f"censored=, {meaning}. If all are exact, pass np.zeros(len(y), bool). A search "
+                "passes it to score after sklearn.set_config(enable_metadata_routing=True)."
             )
         return None
     mask, count = np.asarray(censored), count_rows(X)

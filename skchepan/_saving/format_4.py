@@ -17,7 +17,7 @@ def _model(old: State) -> State:
 def _two_sided_conformal(old: State) -> State:
     """Format 1 kept no one-sided scores. An end of the two-sided interval has the guarantee too."""
     scores = dict.fromkeys(("both", "lower", "upper"), old["scores"]["both"])
-    return old | {KIND: "conformal", "scores": scores}
+    return old | {KIND: "conformal", "scores": scores, "censored": False}
 
 
 #: For each kind of part that has changed, its new form. Its own parts are already migrated.
@@ -26,6 +26,7 @@ _MIGRATIONS: dict[str, Callable[[State], State]] = {
     **format_4_totals.MIGRATIONS,
     # A search that kept its groups is refused from now on, but a saved one still answers.
     "fit summary": lambda old: old | {"censored": False, "grouped": True},
+    "conformal": lambda old: old | {"censored": False},
     "format 1 conformal": _two_sided_conformal,
     # Rows that repeat by nature were among the hashes, and must not be refused.
     "seen rows": lambda old: old | {"chance": 1.0 if old["chance"] > 0.05 else 0.05},
