@@ -26,7 +26,8 @@ from .._inputs.types import Floats
 Statistic: TypeAlias = Callable[[ChebyshevBasis], Floats]
 
 MAX_TAIL_SHAPE = 0.6
-_ITERATIONS = 30
+# The steps end once a whole one would gain less than this in χ².
+_MOST_ITERATIONS, _TOLERANCE = 30, 0.01
 _DAMPING = 0.7
 # A spacing this many times its expected size has half its influence.
 _OUTLYING_SPACING = 30.0
@@ -67,7 +68,7 @@ def fit_curve(
     size = max(np.ptp(np.interp([0.1, 0.9], taus, heights)), 1e-3)
     median, coefficients = float(np.interp(0.5, taus, heights)), prior.start(size)
 
-    for _ in range(_ITERATIONS):
+    for _ in range(_MOST_ITERATIONS):
         # The curve at the order statistics' levels, and its slope in each parameter: the log
         # weights' coefficients, the tails' shapes, and last the median.
         bases = [basis.with_shapes(shapes + offset) for offset in (0, 1e-4)]
@@ -100,10 +101,13 @@ def fit_curve(
 
         # A damped step, in which no log weight moves by more than the damping.
         step = np.linalg.solve(information, score)
+        converged = score @ step < _TOLERANCE
         step *= _DAMPING / max(1, np.abs(prior.directions @ step[: len(coefficients)]).max())
         coefficients += step[: len(coefficients)]
         shapes = (shapes + step[len(coefficients) : -1]).clip(0, MAX_TAIL_SHAPE)
         median += step[-1]
+        if converged:
+            break
 
     fitted = Curve(basis.with_shapes(shapes), median, prior.weights(coefficients))
     return (
