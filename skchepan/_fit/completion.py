@@ -4,9 +4,9 @@ It is drawn from a proportional odds model with a spline baseline (Royston and P
 
     logit P(y ≤ t | x) = h(t) − b · x
 
-h is a rising linear spline, so the model suits errors that add as well as errors that multiply. A
-point mass is a step in h. Past the targets h goes straight on, which gives an exponential tail.
-The log likelihood is concave. The ridge penalties on b maximise the evidence (MacKay 1992).
+h is any rising spline, so the model suits errors that add as well as errors that multiply. Theirs
+is cubic in log t. This one is linear in t, which gives an exponential tail past the last target,
+and it has a step at each point mass. The ridge penalties on b maximise the evidence (MacKay 1992).
 """
 
 from dataclasses import replace
@@ -21,9 +21,9 @@ from .._model.support import Support
 
 _MAX_ROWS = 10_000
 _MOST_SEGMENTS, _ROWS_PER_SEGMENT = 10, 30
-# An exact target stands for a range this wide, as a share of the first segment.
+# An exact target stands for a range that reaches this share of a segment to each side.
 _HAIR = 1e-4
-_NEWTON_STEPS, _TOLERANCE = 40, 0.01
+_NEWTON_STEPS, _HALVINGS, _TOLERANCE = 40, 50, 0.01
 # The priors on h, which only keep it rising and finite where no target does.
 _BARRIER, _WEAK_PRECISION = 0.5, 1e-4
 
@@ -38,31 +38,29 @@ def completed(
     spline = _Spline(y[~censored], support)
     least, most = support.ranges(y, censored)
     least, most = least - spline.hair, most + spline.hair
-    # The prediction has the target's own spline, so that h(y) − h(β) is within reach.
-    guide = spline.ramps(sample.point.clip(y.min(), y.max()))
 
-    rows = spread_sample(len(y), _MAX_ROWS)
+    # The prediction gets the target's own spline, so that h(y) − h(β) is within reach.
+    guide = spline.ramps(sample.point.clip(y.min(), y.max()))
     columns = np.hstack([guide, features, np.ones((len(y), 1))], dtype=np.float32)
     columns[:, :-1] -= columns[:, :-1].mean(axis=0)
     groups = np.repeat([0, 1], [guide.shape[1], features.shape[1]])
+    rows = spread_sample(len(y), _MAX_ROWS)
     likelihood = _Likelihood(spline, least[rows], most[rows], columns[rows], sample.weights[rows])
     rises, slopes = likelihood.maximise(groups)
 
-    shifts, limits = (columns @ slopes)[censored], least[censored]
-    start = np.where(np.isfinite(limits), spline.table(limits) @ rises - shifts, -np.inf)
-    # The chance of lasting longer still is uniform, between 0 and that of passing the limit.
-    log_beyond = log_expit(-start) + np.log(_stratified(len(start), rng))
+    # Each draw is passed with an evenly spread share of the chance of passing the limit.
+    shifts, limits = (columns @ slopes.astype(np.float32))[censored], least[censored]
+    logits = np.where(np.isfinite(limits), spline.table(limits) @ rises - shifts, -np.inf)
+    shares = (rng.permutation(len(limits)) + 0.5) / len(limits)
+    log_beyond = log_expit(-logits) + np.log(shares)
     draws = spline.inverse(rises, shifts + np.log(-np.expm1(log_beyond)) - log_beyond)
+
     for mass in support.masses:
         draws[np.abs(draws - mass) <= spline.hair] = mass
     draws = support.grid.nearest(draws) if support.grid else draws
     filled = y.copy()
     filled[censored] = np.maximum(draws, y[censored]).clip(*support.bounds)
     return replace(sample, y=filled, censored=None)
-
-
-def _stratified(count: int, rng: np.random.Generator) -> Floats:
-    return (rng.permutation(count) + 0.5) / count
 
 
 class _Spline:
@@ -74,7 +72,9 @@ class _Spline:
         segments = int(np.clip(len(others) // _ROWS_PER_SEGMENT, 1, _MOST_SEGMENTS))
         levels = np.linspace(0, 1, segments + 1)
         self._knots = np.unique(np.quantile(others, levels, method="nearest"))
-        self.hair = _HAIR * float(np.diff(self._knots).min())
+        rounding = 4 * np.spacing(np.abs(exact).max())
+        self.hair = float(max(_HAIR * np.median(np.diff(self._knots)), rounding))
+        # A mass on a bound needs no step: it is all that lies past the bound.
         low, high = support.bounds
         self._masses = support.masses[(low < support.masses) & (support.masses < high)]
         self.size = len(self._knots) - 1 + len(self._masses)
@@ -87,7 +87,7 @@ class _Spline:
         return along
 
     def table(self, values: Floats) -> Floats:
-        """Return all the functions. Infinite values get zeros."""
+        """Return all the functions, (n, size). Those of an infinite value mean nothing."""
         values = np.where(np.isfinite(values), values, self._knots[0])
         steps = (values[:, None] - self._masses + self.hair) / (2 * self.hair)
         return np.hstack([self.ramps(values), steps.clip(0, 1)])
@@ -101,52 +101,55 @@ class _Spline:
 
 
 class _Likelihood:
-    """Σ w log(σ(upper) − σ(lower)), where these are the logits at the ends of a target's range."""
+    """Σ w log(σ(u) − σ(l)), where l and u are the logits at the ends of a target's range.
+
+    Since σ(u) − σ(l) = σ(u) σ(−l) (1 − exp(l − u)), it is a sum of concave terms: one for each end
+    that is finite, and one for each width that is. The parameters are the rises of h, and then b.
+    """
 
     def __init__(
         self, spline: _Spline, least: Floats, most: Floats, columns: Floats, weights: Floats
     ) -> None:
-        self._size = spline.size
-        self._lower = np.hstack([spline.table(least), -columns])
-        self._upper = np.hstack([spline.table(most), -columns])
         weights = weights * weights.sum() / (weights @ weights)
-        self._lower_weights, self._upper_weights = (weights * np.isfinite(x) for x in (least, most))
-        closed = np.isfinite(least) & np.isfinite(most)
-        self._widths = (self._upper - self._lower)[closed, : self._size]
-        self._width_weights = weights[closed]
+        lower, upper = (np.hstack([spline.table(end), -columns]) for end in (least, most))
+        has_lower, has_upper = np.isfinite(least), np.isfinite(most)
+        self._size = spline.size
+        self._ends = np.vstack([-lower[has_lower], upper[has_upper]])
+        self._end_weights = np.append(weights[has_lower], weights[has_upper])
+        self._widths = (upper - lower)[has_lower & has_upper, : spline.size]
+        self._width_weights = weights[has_lower & has_upper]
 
     def maximise(self, groups: Indices) -> tuple[Floats, Floats]:
-        """Return the rises of h, and b. Each group of columns has a penalty. The last has none."""
+        """Return the rises of h, and b, by Newton's method.
+
+        Each group of columns has its own penalty. The last column is the intercept, and has none.
+        """
         size, penalised = self._size, slice(self._size, -1)
-        values = np.zeros(self._lower.shape[1])
+        values = np.zeros(self._ends.shape[1])
         values[:size], values[-1] = 4 / size, 2
         precisions = np.full(len(values), _WEAK_PRECISION)
         precisions[penalised] = 1
         for _ in range(_NEWTON_STEPS):
             score, information = self._derivatives(values)
-            covariance = np.linalg.inv(information + np.diag(precisions))
             score -= precisions * values
+            covariance = np.linalg.inv(information + np.diag(precisions))
             step, before = covariance @ score, self._value(values, precisions)
-            gain = score @ step
-            while not self._value(values + step, precisions) >= before - 1e-6:
-                step /= 2
-            values += step
+            trials = (values + step / 2**halvings for halvings in range(_HALVINGS))
+            values = next((new for new in trials if self._value(new, precisions) >= before), values)
+            if score @ step < _TOLERANCE:
+                break
             # How many coefficients the data have determined, over how large they are.
             determined = np.bincount(groups, (1 - precisions * np.diag(covariance))[penalised])
             sizes = np.bincount(groups, values[penalised] ** 2)
             precisions[penalised] = ((determined + 0.1) / (sizes + 1e-3))[groups]
-            if gain < _TOLERANCE:
-                break
         return values[:size], values[size:]
 
     def _value(self, values: Floats, precisions: Floats) -> float:
         rises = values[: self._size]
         if rises.min() <= 0:
             return -np.inf
-        # σ(u) − σ(l) = σ(u) σ(−l) (1 − exp(l − u))
         return float(
-            self._upper_weights @ log_expit(self._upper @ values)
-            + self._lower_weights @ log_expit(-self._lower @ values)
+            self._end_weights @ log_expit(self._ends @ values)
             + self._width_weights @ np.log(-np.expm1(-self._widths @ rises))
             + _BARRIER * np.log(rises).sum()
             - precisions @ values**2 / 2
@@ -154,18 +157,14 @@ class _Likelihood:
 
     def _derivatives(self, values: Floats) -> tuple[Floats, Floats]:
         """Return the score and the information, without the ridge penalty."""
-        score, information = np.zeros(len(values)), np.zeros((len(values), len(values)))
-        for design, weights in (
-            (self._upper, self._upper_weights),
-            (-self._lower, self._lower_weights),
-        ):
-            misses = expit(-design @ values)
-            score += (weights * misses) @ design
-            information += design.T * (weights * misses * (1 - misses)) @ design
-        own, rises = slice(self._size), values[: self._size]
+        misses = expit(-self._ends @ values)
+        score = (self._end_weights * misses) @ self._ends
+        information = self._ends.T * (self._end_weights * misses * (1 - misses)) @ self._ends
+
+        of_h, rises = slice(self._size), values[: self._size]
         odds = 1 / np.expm1((self._widths @ rises).clip(max=50))
-        score[own] += (self._width_weights * odds) @ self._widths + _BARRIER / rises
         curvatures = self._width_weights * odds * (1 + odds)
-        information[own, own] += self._widths.T * curvatures @ self._widths
-        information[own, own] += np.diag(_BARRIER / rises**2)
+        score[of_h] += (self._width_weights * odds) @ self._widths + _BARRIER / rises
+        information[of_h, of_h] += self._widths.T * curvatures @ self._widths
+        information[of_h, of_h] += np.diag(_BARRIER / rises**2)
         return score, information

@@ -36,6 +36,12 @@ def learn(
     """Return the model with the rows it learnt from, and each network's history, φ's first."""
     rng, black_box = np.random.default_rng(seed), sample.prediction is not None
     sample = replace(sample, weights=sample.weights / sample.weights.mean())
+    if sample.censored is not None and len(np.unique(sample.y[~sample.censored])) < 2:
+        raise ValueError(
+            "Fewer than two different targets are exact, so nothing shows how the targets are "
+            "spread. Fit again when more are known, or check that censored is True only where the "
+            "target is known to be at least y."
+        )
     folds, objective.censored = sample.folds, sample.censored is not None
 
     # 1. Point masses, and 2. features, both without any slips and codes.
@@ -165,6 +171,7 @@ def _learn_component(
         support,
         training,
         rng,
+        censored=objective.censored,
     )
     # 6. Start, 7. train and 8. recalibrate φ.
     slope, point_network, history = fit_curves(

@@ -60,10 +60,13 @@ def standardise(
     support: Support,
     training: Training,
     rng: np.random.Generator,
+    *,
+    censored: bool,
 ) -> Standardised:
     """Fit s(x) and m(x), and put the targets and bounds on that scale.
 
     Both are fitted to residuals, so they need a black box. An anchored curve cannot use an offset.
+    `ranges`, (n, 2), has the least and the most that each target may be.
     """
     black_box = training is not Training.WITH_POINT_NETWORK
     step = support.grid.step if support.grid else 0.0
@@ -78,6 +81,9 @@ def standardise(
         row_offsets = fit_offset(features, point, residuals, np.exp(logs), weights, folds)
     for fold, offset in enumerate(row_offsets):
         offsets[folds == fold] = offset.values(features[folds == fold], point[folds == fold])
+    if censored and row_offsets:
+        # A black box that learnt censored values is far off, and the first scale followed its bias.
+        row_scale, logs = fit_scale(features, np.hypot(residuals - offsets, floor), weights, folds)
     if black_box:
         features = np.hstack([features, logs[:, None]], dtype=np.float32)
 

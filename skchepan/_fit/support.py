@@ -128,21 +128,19 @@ def _inferred_bounds(
     high, lifted_above = (0.0 - end for end in mirrored)
     if largest_limit >= y.max():  # It is the watching that stopped there, and not the targets.
         high, lifted_above = np.inf, np.inf
-    elif (
-        np.isinf(high)
-        and largest_limit < (1 - _CROWDED_END) * y.max()
-        and (whole := _crowded_whole(y))
-    ):
+    elif np.isinf(high) and (whole := _crowded_whole(y, largest_limit)):
         high, lifted_above = whole, max(float(point.max()) + large_error, whole)
     return (low, high), (lifted_below, lifted_above)
 
 
-def _crowded_whole(y: Floats) -> float | None:
+def _crowded_whole(y: Floats, largest_limit: float) -> float | None:
     """Return 1 for fractions or 100 for percentages, if the targets crowd that limit."""
     whole = 1.0 if y.max() <= 1 else 100.0
     # Counts of rare events may stop at 1, and are no fractions.
     are_shares = y.min() >= 0 and y.max() <= whole and not np.isin(y, [0, 1]).all()
-    crowd = np.sum(y > (1 - _CROWDED_END) * whole)
+    near = (1 - _CROWDED_END) * whole
+    # A study that ends just short of 100 days has no percentages.
+    crowd = np.sum(y > near) if largest_limit <= near else 0
     return whole if are_shares and crowd >= max(_LEAST_SHARE * len(y), _LEAST_COUNT) else None
 
 
