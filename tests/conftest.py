@@ -11,10 +11,10 @@ os.environ["MPLBACKEND"] = "Agg"
 
 @pytest.fixture(scope="session")
 def _trained():
-    return ChePANRegressor(FirstColumn(), random_state=0).fit(*gaussian(2000))
+    return ChePANRegressor(FirstColumn(), statistic="mean", random_state=0).fit(*gaussian(2000))
 
 
 @pytest.fixture
 def model(_trained):
-    """A default model around the true mean of `gaussian`, which a test may change."""
+    """A model anchored to the true mean of `gaussian`, which a test may change."""
     return copy.deepcopy(_trained)

@@ -255,13 +255,13 @@ def test_y_pred_that_fit_got_untransformed_is_named(name):
     skchepan.predict_interval(model.fit(X[FIT], SIZES[FIT], y_pred=inner), X[FIT], y_pred=point)
     with warnings.catch_warnings(action="ignore"):
         model.fit(X[FIT], SIZES[FIT], y_pred=point)
-    with pytest.warns(SetupWarning, match="y_pred already transformed"):
+    with pytest.raises(ValueError, match="y_pred already transformed"):
         skchepan.predict_interval(model, X[:1], y_pred=point[:1])
 
 
 def test_y_pred_far_off_the_scale_or_outside_the_domain_is_named():
     model, point = wrapped(TRANSFORMS["log"], small("precomputed")), 50 * np.exp(X[FIT, 0])
-    with pytest.warns(SetupWarning, match="y_pred is far off the scale"):
+    with pytest.raises(ValueError, match="y_pred is far off the scale"):
         model.fit(X[FIT], 50 * SIZES[FIT], y_pred=point)
     model.fit(X[FIT], 50 * SIZES[FIT], y_pred=np.log(point))
     with pytest.raises(ValueError, match="some of y_pred, such as -1"):

@@ -301,8 +301,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             with ``estimator="precomputed"``.
         censored : array-like of bool of shape (n,), default=None
             True where the target is only known to be at least its value. Required if ``fit`` had
-            any such row.
-            The guarantee is then for the true target, and cautious: an upper limit
+            any such row. The guarantee is then for the true target, and cautious: an upper limit
             counts each censored row as a miss, so it is infinite if they are many.
 
         Returns

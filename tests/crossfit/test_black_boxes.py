@@ -1,5 +1,4 @@
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -8,18 +7,17 @@ from lightgbm import LGBMRegressor
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_diabetes, make_friedman1
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from toys import FirstColumn, covered, gaussian, messy_table, widths
 from xgboost import XGBRegressor
 
-from skchepan import ChePANRegressor, InSampleWarning, RowOrderWarning
+from skchepan import ChePANRegressor
 
 NUMERIC, NATIVE = ["x", "flag"], ["x", "flag", "kind", "gappy"]
 BLACK_BOXES = {
@@ -102,8 +100,8 @@ def test_groups_leak_neither_into_the_folds_nor_into_early_stopping(estimator, c
     X, y, groups = clustered(150, seed=0)
     model = ChePANRegressor(estimator, statistic=None, random_state=0)
     new = clustered(1000, seed=1)[:2]
-    with pytest.warns(RowOrderWarning, match="groups="):
-        assert covered(model.fit(X, y), *new) < 0.6
+    shuffled = KFold(5, shuffle=True, random_state=0)
+    assert covered(model.set_params(cv=shuffled).fit(X, y), *new) < 0.6
     model.set_params(cv=cv).fit(X, y, groups=[f"g{group}" for group in groups])
     assert covered(model, *new) > 0.83
 
@@ -144,19 +142,3 @@ def test_fit_parameters_reach_the_black_box():
     params = {"eval_set": [gaussian(200, seed=1)], "verbose": False}
     model = ChePANRegressor(booster, random_state=0).fit(X, y, **params)
     assert_array_equal(model.predict(X), booster.fit(X, y, **params).predict(X))
-
-
-@pytest.mark.parametrize("forest", [RandomForestRegressor, ExtraTreesRegressor])
-@pytest.mark.parametrize(
-    "data",
-    [gaussian(800), make_friedman1(800, noise=1, random_state=0), load_diabetes(return_X_y=True)],
-)
-def test_in_sample_warning_tells_training_rows_from_new_ones(data, forest):
-    seen, new = ([part[start::2] for part in data] for start in (0, 1))
-    model = ChePANRegressor(forest(random_state=0).fit(*seen), random_state=0)
-    with pytest.warns(InSampleWarning, match="rows passed to fit"):
-        model.fit(*seen)
-    with warnings.catch_warnings(action="error"):
-        model.fit(*new)
-    with pytest.warns(InSampleWarning, match="rows passed to conformalize"):
-        model.conformalize(*seen)

@@ -18,11 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from toys import barely_trained, gaussian
 
-from skchepan import SetupWarning
-
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The estimator is biased"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, y = gaussian(120)
 
@@ -110,7 +106,7 @@ def test_unfitted_models_are_trained_and_fitted_ones_kept(name):
 
 def test_a_model_that_may_be_fitted_is_not_retrained_in_silence():
     fitted = FitsItsParameter(Ridge()).fit(*gaussian(60, seed=1))
-    with pytest.warns(SetupWarning, match="will be retrained.*FrozenEstimator"):
+    with pytest.raises(ValueError, match=r"as a trained model does.*FrozenEstimator"):
         barely_trained(fitted).fit(X, y)
     assert barely_trained(FrozenEstimator(fitted)).fit(X, y).estimator_ is fitted
 

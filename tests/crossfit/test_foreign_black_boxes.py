@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from toys import FirstColumn, covered, gaussian
 
-from skchepan import ChePANRegressor, SetupWarning
+from skchepan import ChePANRegressor
 
 pytestmark = pytest.mark.filterwarnings("error::skchepan.SetupWarning")
 SMALL = {"hidden_layer_sizes": (4,), "degree": 8, "random_state": 0}
@@ -82,12 +82,11 @@ class WithExposure(RegressorMixin, BaseEstimator):
 
 
 @pytest.mark.parametrize("nested", [False, True])
-def test_a_per_row_argument_that_predict_takes_draws_the_only_warning(nested):
+def test_a_per_row_argument_that_predict_takes_is_refused(nested):
     years, key = np.full(300, 10.0), "withexposure__exposure" if nested else "exposure"
     black_box = make_pipeline(StandardScaler(), WithExposure()) if nested else WithExposure()
-    with pytest.warns(SetupWarning, match=f"fit got {key}") as caught:
+    with pytest.raises(ValueError, match=f"fit got {key}"):
         ChePANRegressor(black_box, **SMALL).fit(X, y + 10, **{key: years})
-    assert len(caught) == 1
 
 
 def test_weights_and_arguments_for_fit_alone_draw_no_warning():

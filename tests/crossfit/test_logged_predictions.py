@@ -14,11 +14,9 @@ from sklearn.preprocessing import FunctionTransformer
 from toys import FirstColumn, covered, gaussian
 from xgboost import XGBRegressor
 
-from skchepan import ChePANRegressor, InSampleWarning, SetupWarning, scorers
+from skchepan import ChePANRegressor, InSampleWarning, scorers
 
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The estimator is biased"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, y = gaussian(120)
 LOGGED = FirstColumn().predict(X)
@@ -36,7 +34,7 @@ def test_logged_predictions_give_what_the_model_would():
 
 
 def test_a_fitted_model_is_not_called():
-    model = wrap(FirstColumn(np.nan)).fit(X, y, y_pred=LOGGED)
+    model = wrap(FirstColumn(np.nan)).set_params(statistic="mean").fit(X, y, y_pred=LOGGED)
     assert_allclose(model.predict_distribution(X, y_pred=LOGGED).mean(), LOGGED)
 
 
@@ -111,5 +109,5 @@ def test_without_routing_fit_gets_its_rows_and_scoring_says_what_to_do():
 
 def test_offsets_that_prediction_would_drop_are_named():
     booster = XGBRegressor(n_estimators=20, max_depth=2, n_jobs=1)
-    with pytest.warns(SetupWarning, match="base_margin, a per-row offset.*y_pred"):
+    with pytest.raises(ValueError, match=r"base_margin, a per-row offset.*y_pred"):
         wrap(booster).set_params(statistic=None).fit(X, y, base_margin=X[:, 2] / 10)

@@ -16,8 +16,6 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:Converting data to scipy",
-    "ignore:The estimator is biased",
-    "ignore:.*of the predictions are on or past",
 )
 
 (X, y), (NEW, NEW_Y) = gaussian(120), gaussian(120, seed=1)
@@ -58,5 +56,5 @@ def test_native_boosters(kind, form):
         expected = booster.predict(xgboost.DMatrix(new, enable_categorical=True))
     assert_array_equal(black_box.predict(booster, new), expected)
     if form in ("categories", "coo"):
-        model = barely_trained(booster).fit(new, NEW_Y)
+        model = barely_trained(booster, statistic="mean").fit(new, NEW_Y)
         assert_allclose(model.predict_distribution(new).mean(), expected, atol=1e-4)

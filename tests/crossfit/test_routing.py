@@ -18,9 +18,7 @@ from toys import barely_trained, gaussian
 
 from skchepan import SetupWarning
 
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The estimator is biased"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, y = gaussian(120)
 
@@ -99,5 +97,5 @@ def test_enormous_weights_count_by_their_ratios_or_are_named():
     plain, huge = (barely_trained(fitted).fit(X, y, np.full(120, size)) for size in (1, 1e308))
     assert_allclose(huge.predict_interval(X), plain.predict_interval(X))
     assert huge.score(X, y, np.full(120, 1e308)) == pytest.approx(plain.score(X, y))
-    with pytest.warns(SetupWarning, match="sample_weight puts nearly all its weight on about 1 "):
+    with pytest.raises(ValueError, match="sample_weight puts nearly all its weight on about 1 "):
         barely_trained(fitted, statistic=None).fit(X, y, np.append(np.ones(119), 1e12))

@@ -127,7 +127,7 @@ def test_past_the_longest_follow_up_the_risk_stays_about_as_it_was(X, rng):
     levels = np.array([0.25, 0.75, 0.9, 0.99])
     ratios = model.predict_quantiles(X[NEW], levels).mean(axis=0) / stats.expon(0, 100).ppf(levels)
     assert_allclose(ratios[0], 1, atol=0.15)
-    assert ((0.5 < ratios) & (ratios < 1.5)).all()
+    assert ((ratios > 0.5) & (ratios < 1.5)).all()
 
 
 def test_zeros_beside_claims_at_their_limits(X, rng):

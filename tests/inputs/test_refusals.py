@@ -5,9 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from toys import barely_trained, gaussian
 
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The estimator is biased"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, y = gaussian(120)
 

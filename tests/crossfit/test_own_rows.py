@@ -1,0 +1,185 @@
+"""A fitted model may have been trained on the rows of `fit`."""
+
+import pickle
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor, StackingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from toys import FirstColumn, barely_trained, covered, gaussian
+
+from skchepan import ChePANRegressor, scorers
+from skchepan._crossfit.copies import untrained
+
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
+
+(X, y), (NEW, NEW_Y) = gaussian(500), gaussian(2000, seed=1)
+FOREST = RandomForestRegressor(20, random_state=0).fit(X, y)
+QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 3}
+MODELS = {
+    "forest": lambda: FOREST,
+    "frozen": lambda: FrozenEstimator(FOREST),
+    "histogram": lambda: HistGradientBoostingRegressor(max_iter=40, min_samples_leaf=4).fit(X, y),
+    "neighbours": lambda: make_pipeline(StandardScaler(), KNeighborsRegressor(3)).fit(X, y),
+    "search": lambda: GridSearchCV(FOREST, {"n_estimators": [10]}, cv=2).fit(X, y),
+    "xgboost": lambda: xgboost.XGBRegressor(n_estimators=40, n_jobs=1).fit(X, y),
+    "native xgboost": lambda: xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), 40),
+    "native lightgbm": lambda: lightgbm.train(QUIET, lightgbm.Dataset(X, y), 60),
+}
+
+
+class Service:
+    """It can only be called."""
+
+    def __init__(self, model):
+        self.predict = model.predict
+
+
+class Counted(RandomForestRegressor):
+    """Records the weights of every fit."""
+
+    fits = None
+
+    def fit(self, X, y, sample_weight=None):
+        Counted.fits.append(sample_weight)
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.fixture
+def counted():
+    Counted.fits = []
+    model = Counted(20, random_state=0).fit(X, y)
+    Counted.fits.clear()
+    return model
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_intervals_cover_around_a_model_that_has_seen_the_rows(name):
+    deployed = MODELS[name]()
+    before = pickle.dumps(deployed)
+    model = ChePANRegressor(deployed, random_state=0).fit(X, y)
+    assert model.cross_fitted_
+    assert model.estimator_ is (FOREST if name == "frozen" else deployed)
+    assert pickle.dumps(deployed) == before
+    assert covered(model, NEW, NEW_Y) == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [slice(80), slice(750)])
+def test_a_few_of_its_rows_or_a_mix_are_found(rows):
+    both = np.vstack([X, NEW])[rows], np.append(y, NEW_Y)[rows]
+    assert barely_trained(FOREST, cv=5).fit(pd.DataFrame(both[0]), both[1]).cross_fitted_
+
+
+def test_new_rows_and_logged_predictions_cost_no_copy(counted):
+    assert not barely_trained(counted).fit(NEW[:300], NEW_Y[:300]).cross_fitted_
+    assert not barely_trained(counted).fit(X, y, y_pred=counted.predict(X)).cross_fitted_
+    assert Counted.fits == []
+
+
+def test_copies_get_the_weights_show_progress_and_are_not_saved(counted, capsys):
+    model = barely_trained(counted, verbose=1).fit(X, y, np.full(500, 2.0))
+    assert [weights.tolist() for weights in Counted.fits] == [[2.0] * 250] * 2
+    assert "Copies" in capsys.readouterr().err
+    assert pickle.loads(pickle.dumps(model))._copy is None
+
+
+@pytest.mark.parametrize(
+    "box", [RandomForestRegressor(15, random_state=0), xgboost.XGBRegressor(n_jobs=1), None]
+)
+def test_a_model_that_is_just_good_is_taken_as_it_is(box):
+    def truth(X):
+        return np.sin(3 * X[:, 0]) * X[:, 1] + X[:, 2]
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5200, 3))
+    y = truth(X) + 0.02 * rng.normal(size=5200)
+    service = Service(box.fit(X[200:], y[200:]) if box is not None else FOREST)
+    service.predict = service.predict if box is not None else truth
+    for given in (service, service if box is None else box):
+        assert not barely_trained(given, cv=5).fit(X[:200], y[:200]).cross_fitted_
+
+
+@pytest.mark.parametrize("kind", ["service", "fitted stack", "unfitted stack"])
+def test_seen_rows_are_refused_where_no_copy_can_be_made(kind):
+    stack = StackingRegressor([("forest", FOREST)], cv="prefit")
+    given = {"service": Service(FOREST)}.get(
+        kind, stack.fit(X, y) if kind == "fitted stack" else stack
+    )
+    with pytest.raises(ValueError, match=r"was trained on these rows.*y_pred"):
+        barely_trained(given).fit(X, y)
+    barely_trained(given).fit(NEW[:200], NEW_Y[:200])
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "native xgboost", "native lightgbm"])
+def test_a_copy_has_the_settings_and_stops_where_the_model_did(library):
+    check = NEW[:200], NEW_Y[:200]
+    if library == "xgboost":
+        model = xgboost.XGBRegressor(early_stopping_rounds=2, max_depth=3, n_jobs=1)
+        expected = model.fit(X, y, eval_set=[check], verbose=False).predict(NEW)
+    elif library == "native xgboost":
+        model = xgboost.train({"max_depth": 2, "eta": 0.7, "nthread": 1}, xgboost.DMatrix(X, y), 7)
+        expected = model.inplace_predict(NEW)
+    else:
+        settings = QUIET | {"early_stopping_round": 2, "learning_rate": 0.4}
+        model = lightgbm.train(
+            settings, lightgbm.Dataset(X, y), valid_sets=lightgbm.Dataset(*check)
+        )
+        if library == "lightgbm":
+            model = lightgbm.LGBMRegressor(**settings).fit(X, y, eval_set=[check])
+        expected = model.predict(NEW)
+    assert_allclose(untrained(model).fit(X, y).predict(NEW), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("scoring", [None, scorers.crps_scorer()])
+def test_cross_validation_does_not_flatter(scoring):
+    model = ChePANRegressor(FOREST, random_state=0)
+    said = cross_val_score(model, X, y, cv=2, scoring=scoring).mean()
+    real = (scoring or ChePANRegressor.score)(model.fit(X, y), NEW, NEW_Y)
+    assert real - 0.12 < said < real + 0.04
+
+
+def test_conformalize_refuses_the_rows_of_the_black_box():
+    model = ChePANRegressor(FOREST, random_state=0).fit(NEW[:300], NEW_Y[:300])
+    before = model.conformalize(NEW[300:600], NEW_Y[300:600]).predict_interval(NEW)
+    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+        model.conformalize(X, y)
+    assert_array_equal(model.predict_interval(NEW), before)
+
+
+class Descent(RegressorMixin, BaseEstimator):
+    """Its constructor makes its weights: zeros, or random ones."""
+
+    def __init__(self, spread=0.0):
+        self.spread, self.weights = spread, spread * np.random.default_rng().normal(size=3)
+
+    def fit(self, X, y):
+        self.weights = Ridge(fit_intercept=False).fit(X, y).coef_
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_a_model_whose_constructor_makes_its_weights_is_never_retrained():
+    fitted = Descent().fit(NEW, NEW_Y)
+    assert barely_trained(fitted).fit(X, y).estimator_ is fitted
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        barely_trained(Descent(0.01).fit(NEW, NEW_Y)).fit(X, y)
+    assert barely_trained(Descent(0.01)).fit(X, y).cross_fitted_
+
+
+def test_a_model_with_the_mixin_alone():
+    class Rule(RegressorMixin, FirstColumn):
+        pass
+
+    assert_array_equal(barely_trained(Rule()).fit(X, y).predict(X), 3 * X[:, 0])
