@@ -30,6 +30,10 @@ ONE_TARGET = (
     "Judge or draw one target at a time. Pass one column of y with its own model, as in "
     "model.estimators_[0], X, y[:, 0] for a MultiOutputRegressor."
 )
+_FALLING = (
+    "The target transformer is decreasing, so a censored target becomes an upper limit, which is "
+    "not supported. Use an increasing transform."
+)
 _NO_TRANSFORM = TargetMap([], "float64", None, np.empty((2, 0)), np.empty((3, 0)))
 
 
@@ -56,6 +60,8 @@ def _target_map(regressor: Any, transformers: tuple[Any, ...]) -> TargetMap:
             extremes = None if extremes is None else np.sort(steps[0].inverse(extremes))
         steps.insert(0, TargetTransform.of(transformer, float(typical[0]), extremes))
     plain = TargetMap(steps, summary.dtype, model.grid, model.support.originals, np.empty((3, 0)))
+    if summary.censored and plain.sign < 0:
+        raise ValueError(_FALLING)
     return plain.with_exact(model.support.exact_values())
 
 
@@ -161,10 +167,7 @@ class Unwrapped:
             return None
         mask = check_censored(censored, self.outer_X)
         if mask is not None and not self.rising:
-            raise ValueError(
-                "The target transformer is decreasing, so a censored target would become an upper "
-                "limit, which is not supported. Use an increasing transform."
-            )
+            raise ValueError(_FALLING)
         return np.zeros(len(censored), bool) if mask is None else mask
 
     def _own(self, values: Any, name: str) -> Any:

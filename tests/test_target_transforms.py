@@ -223,8 +223,16 @@ def test_a_cap_on_the_quantiles_leaves_an_open_end_open():
 def test_targets_that_a_transform_clips_count_as_misses():
     model = wrapped(QuantileTransformer(n_quantiles=100), small()).fit(X[FIT], SIZES[FIT])
     y = np.where(np.arange(N) % 15, SIZES, 100)
-    with pytest.warns(SetupWarning, match="of y lie beyond"):
-        assert_guarantee(model, y)
+    assert_guarantee(model, y)
+    # One target in 15 is past the transform's reach, so only an open end holds 95% of them.
+    assert_array_equal(skchepan.predict_interval(model, X[:5], 0.95)[:, 1], np.inf)
+
+
+def test_a_falling_transform_is_refused_for_censored_targets():
+    model = wrapped(TRANSFORMS["minus log"], small())
+    model.fit(X[FIT], SIZES[FIT], censored=X[FIT, 1] > 0.8)
+    with pytest.raises(ValueError, match="decreasing"):
+        skchepan.predict_interval(model, X[:5])
 
 
 def test_transformers_that_work_in_place_leave_the_users_data_alone():
@@ -253,10 +261,10 @@ def test_y_pred_that_fit_got_untransformed_is_named(name):
     model, point = wrapped(TRANSFORMS[name], small("precomputed")), np.exp(X[FIT, 0])
     inner = clone(TRANSFORMS[name]).fit(SIZES[FIT, None]).transform(point[:, None])
     skchepan.predict_interval(model.fit(X[FIT], SIZES[FIT], y_pred=inner), X[FIT], y_pred=point)
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(X[FIT], SIZES[FIT], y_pred=point)
     with pytest.raises(ValueError, match="y_pred already transformed"):
-        skchepan.predict_interval(model, X[:1], y_pred=point[:1])
+        skchepan.predict_interval(
+            model.fit(X[FIT], SIZES[FIT], y_pred=point), X[:1], y_pred=point[:1]
+        )
 
 
 def test_y_pred_far_off_the_scale_or_outside_the_domain_is_named():

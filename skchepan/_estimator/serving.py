@@ -342,7 +342,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         The distributions move and stretch, so that quantiles, intervals and densities still
         agree. :meth:`predict` never changes, so they may leave it: a stale model is biased.
         Coverage is then tracked, not guaranteed. This ends the guarantee of :meth:`conformalize`,
-        but starts from the width that it found. ``fit`` clears this. An inferred bound or grid gives way as in :meth:`conformalize`.
+        but starts from the width that it found. ``fit`` clears this. An inferred bound or grid
+        gives way as in :meth:`conformalize`.
 
         Parameters
         ----------

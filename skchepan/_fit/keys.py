@@ -196,12 +196,16 @@ class _HeldOut:
         a, b = min(
             variances, key=lambda ab: losses(centres, np.sqrt(ab[0] * scales**2 + ab[1])).sum()
         )
-        allowance = _for_few_groups(len(np.unique(self._groups(candidate)[rows])))
+        allowance = (
+            1.0
+            if candidate.is_time
+            else _for_few_entities(len(np.unique(candidate.codes[self.rows[rows]])))
+        )
         return (float(allowance * a), float(allowance * b)) if a or b else None
 
 
-def _for_few_groups(count: int) -> float:
-    """Return the factor on a variance that was learnt from so many periods or entities.
+def _for_few_entities(count: int) -> float:
+    """Return the factor on a variance that was learnt from so many entities.
 
     It is that of a 95% prediction interval for a new random effect (Higgins et al. 2009).
     """
