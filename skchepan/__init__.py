@@ -12,7 +12,7 @@ from ._wrappers import (
     update,
 )
 
-__version__ = "1.3.0"
+__version__ = "1.4.0"
 
 __all__ = [
     "ChePANRegressor",

@@ -13,8 +13,8 @@ class ChePANRegressor(DistributionRegressor):
     """Add a full predictive distribution to a regressor, without changing its predictions.
 
     A small network gives the slope of the quantile function at Chebyshev nodes. The slope is
-    integrated in closed form, and the result is anchored: the regressor's prediction is
-    its mean, median or another statistic. Quantiles cannot cross.
+    integrated in closed form, and the result can be anchored: the regressor's prediction is
+    then its mean, median or another statistic. Quantiles cannot cross.
 
     Most users set only the four parameters listed first. The others are advanced.
 
@@ -22,17 +22,18 @@ class ChePANRegressor(DistributionRegressor):
     ----------
     estimator : regressor, "network", "precomputed" or None, default=None
         The black box. An unfitted one is copied, cross-fitted with ``cv`` and refitted on all
-        rows. A fitted or frozen one is never changed, and **fit then needs rows that it was not
-        trained on**. None means ``HistGradientBoostingRegressor``. "network" learns the point
-        prediction together with the distribution. "precomputed" means that there is no model, and
-        every call brings ``y_pred``.
-    statistic : {"mean", "median", "q0", "q1"}, float or None, default="mean"
+        rows. A fitted or frozen one is never changed. If it was trained on the rows of ``fit``,
+        copies of it give the held-out predictions. None means ``HistGradientBoostingRegressor``.
+        "network" learns the point prediction together with the distribution. "precomputed" means
+        that there is no model, and every call brings ``y_pred``.
+    statistic : {"auto", "mean", "median", "q0", "q1"}, float or None, default="auto"
         What the prediction is: the distribution's mean, median, minimum, maximum, or its
-        quantile at a level in (0, 1). None lets the distribution move off the prediction.
+        quantile at a level in (0, 1). None lets the distribution move off the prediction. "auto"
+        keeps the mean where that costs next to nothing, and is otherwise None.
     bounds : (low, high), "auto" or None, default="auto"
         Limits of the target, either of which may be None. A target past stated ones is an error.
-        "auto" infers 0, or an end that the targets pile up on, and gives way to later targets
-        that pass it. Either way, a row that is predicted on or past a bound is not anchored.
+        "auto" infers 0, 1, 100 or an end that the targets pile up on, and moves out for later
+        targets that pass it. A row that is predicted on or past a bound is not anchored.
         None infers nothing, so every row is anchored.
     random_state : int, RandomState or None, default=None
         Seeds the folds, the network and the default estimator, but never your estimator.
@@ -40,20 +41,20 @@ class ChePANRegressor(DistributionRegressor):
     Other Parameters
     ----------------
     cv : int, splitter or iterable of splits, default=5
-        How an unfitted estimator is cross-fitted. An int shuffles, and keeps ``groups`` whole.
+        How the estimator is cross-fitted. An int keeps ``groups`` whole, and usually shuffles.
         Rows that no split tests are left out of the network's training. The network's validation
-        follows a splitter, whatever the estimator. Pass ``KFold(5)`` for rows in time order.
+        follows a splitter, whatever the estimator. A splitter turns off the search for keys.
     n_jobs : int or None, default=None
         The number of joblib workers for cross-fitting.
     discrete : bool or "auto", default="auto"
         Whether the target lies on an evenly spaced grid, as counts and ratings do. The
         distribution is then discrete. "auto" decides so if there is a grid whose step is at least
-        an eighth of the mean absolute error, and ``statistic`` is "mean" or None. With True and
-        another statistic, that quantile is the grid value nearest the prediction. With False,
+        an eighth of the mean absolute error, and ``statistic`` is no quantile. With True and
+        a quantile, that is the grid value nearest the prediction. With False,
         only an end of the range can carry a point mass.
     drop_outliers : bool, default=True
-        Learn the distribution without a few targets that lie far beyond all others, such as
-        99999 for "unknown", and warn. The estimator is still trained on them.
+        Learn the distribution without a single slip or a code, such as 99999 for "unknown", and
+        warn. Real large values are kept. The estimator is still trained on all.
     n_neighbors : int, default=0
         Above 0, the network also reads that many nearest training rows, up to 256; 8 suits most
         tables. **The model then holds up to 50,000 training rows with their targets**, and
@@ -72,22 +73,35 @@ class ChePANRegressor(DistributionRegressor):
     device : str, default="cpu"
         The torch device to train on, such as "cuda". Prediction always runs in numpy.
     verbose : int, default=0
-        If not 0, show a progress bar.
+        If not 0, show the progress of the copies and of the network.
 
     Attributes
     ----------
     estimator_ : regressor or None
         The fitted point model. If ``estimator`` was fitted, this is that same object. Under
         "precomputed" it is None.
+    statistic_ : str, float or None
+        The statistic in force. Under "auto" it is "mean" or None.
+    cross_fitted_ : bool
+        Whether copies of the estimator gave the held-out predictions.
+    key_columns_ : list
+        The names, or else the positions, of the columns whose later or unseen values widen a row.
+    consecutive_folds_ : bool
+        Whether ``fit`` chose folds of consecutive rows, for a series with no key or for an
+        estimator that makes lags.
+    n_duplicates_ : int
+        The number of rows that were taken for copies of others, and kept in their fold.
+    outliers_ : ndarray
+        The targets that were left out as slips or codes.
     bounds_ : tuple of (float or None)
         The bounds in force, stated or inferred, with None for an open end.
     point_masses_ : ndarray of shape (k,)
         The values, such as 0, whose probabilities are learnt apart from the rest.
     grid_step_ : float or None
         The step of the target's grid, or None if the distribution is continuous.
-    group_correlation_ : float or None
-        From 0 to 1: how closely the errors of rows in one of ``fit``'s ``groups`` move together.
-        It is None if no group had two rows.
+    group_correlation_ : float, ndarray or None
+        From 0 to 1: how closely the errors of rows in one of ``fit``'s ``groups`` move together,
+        with one value for each column if there are several. It is None if no group had two rows.
     loss_curve_ : list of float
         The mean training loss between one validation and the next.
     validation_loss_curve_ : list of float

@@ -27,7 +27,9 @@ BENCHMARKS = {
     "stages": r"beyond +trends +-?\d",
     "known_truth": r"\ngamma +\d",
     "findings": r"\nconstant noise +\d",
-    "in_sample": r"full tree +1 +1 ",
+    "own_rows": r"\nspare rows +\d",
+    "new_rows": r"\nnewcomers +\d",
+    "durations": r"\npassed +\d",
     "totals": r"mean +zeros +\d",
     "advice": r"\n0 +ames +\d",
     "drift": r"MAPIE 0.01 +\d.*\n +update +\d",
@@ -99,8 +101,9 @@ def test_quick_scale_benchmark():
     assert re.search(r"\n0 +200 +\d", run_apart("benchmarks/scale", "--quick"))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("page", SNIPPETS)
-def test_snippets_run_in_order_and_fit_a_model(page):
+def test_snippets_run_in_order_with_no_warning_and_fit_a_model(page):
     names = {}
     for block in SNIPPETS[page]:
         if "import mlflow" not in block:

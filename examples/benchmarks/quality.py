@@ -14,10 +14,9 @@ from sources import TABLES, UCI, load_split
 from skchepan import ChePANRegressor, metrics
 
 OURS = {
-    "mean": {},
-    "median": {"statistic": "median"},
-    "none": {"statistic": None},
-    "neighbours": {"statistic": None, "n_neighbors": 8},
+    "default": {},
+    "mean": {"statistic": "mean"},
+    "neighbours": {"n_neighbors": 8},
     "held-out": {},
 }
 COVERAGES = (50, 80, 95, 99)

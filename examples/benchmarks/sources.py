@@ -18,6 +18,20 @@ SMALL_TABLES = {
     row.source.split("/")[1].lower(): row
     for row in pd.read_csv(Path(__file__).with_name("small_tables.csv")).fillna("").itertuples()
 }
+# Tables in their authors' order, with their targets.
+ORDERED = {
+    "cigarettes": "sales",
+    "births": "births",
+    "fares": "fare",
+    "firms": "wage",
+    "house_prices": "median",
+    "humidity": "humid",
+    "maths": "math",
+    "room_rates": "avg_price_per_room",
+    "trips": "Trips",
+    "wages": "lwage",
+}
+DURATIONS = ["breast_cancer", "churn", "gammopathy", "recidivism", "unemployment"]
 YEAR_FILE = "YearPredictionMSD.txt"
 
 
@@ -30,8 +44,19 @@ def load(folder, name):
         path, target, dropped = f"tables/{TABLES[name][0]}.csv.gz", TABLES[name][1], ""
     else:
         path, (*_, target, dropped) = f"field/{name}.csv.gz", SMALL_TABLES[name]
+    return _read(folder / path, target, dropped)
+
+
+def load_marked(folder, part, name, target):
+    """Return X, the targets, and the columns whose names start with "_", which no model sees."""
+    X, y = _read(folder / part / f"{name}.csv.gz", target)
+    marks = X.filter(regex="^_")
+    return X.drop(columns=marks.columns), y, marks
+
+
+def _read(path, target, dropped=""):
     # "None" is a real category in Ames.
-    X = pd.read_csv(folder / path, keep_default_na=False, na_values=[""])
+    X = pd.read_csv(path, keep_default_na=False, na_values=[""])
     X = X.drop(columns=dropped.split(), errors="ignore").dropna(subset=target)
     y = X.pop(target).astype(str).str.replace("[$,]", "", regex=True).to_numpy(float)
     for column in X.select_dtypes(exclude=["number", "bool"]):
@@ -77,7 +102,7 @@ def write_stand_ins(folder, n_rows=240):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(n_rows, 90))
     y = np.exp(2 * X[:, 0] + X[:, 1] * rng.normal(size=n_rows))
-    for part in ("uci", "tables", "field"):
+    for part in ("uci", "tables", "field", "ordered", "durations"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for name in UCI:
         np.savez(folder / "uci" / name, X=X[:, :3], y=y)
@@ -87,6 +112,11 @@ def write_stand_ins(folder, n_rows=240):
         table.assign(**prices).to_csv(folder / "tables" / f"{stem}.csv.gz", index=False)
     name, first = next(iter(SMALL_TABLES.items()))
     table.assign(**{first.target: y}).to_csv(folder / "field" / f"{name}.csv.gz", index=False)
+    (name, target), rows = next(iter(ORDERED.items())), np.arange(n_rows)
+    marked = table.assign(**{target: y}, _time=rows % 20, _entity=rows // 20)
+    marked.to_csv(folder / "ordered" / f"{name}.csv.gz", index=False)
+    durations = table.assign(time=y, censored=X[:, 2] < 0.3)
+    durations.to_csv(folder / "durations" / f"{DURATIONS[0]}.csv.gz", index=False)
     songs = pd.DataFrame(50 * X, index=np.round(2011 - y).astype(int))
     songs.to_csv(folder / YEAR_FILE, header=False)
     return folder

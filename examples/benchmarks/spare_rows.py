@@ -24,8 +24,7 @@ def residual_forest(case):
 
 METHODS = {
     "default": lambda case: ours(case, **bench.network()),
-    "bounds": lambda case: ours(case, bounds=(case.floor, None), **bench.network()),
-    "none": lambda case: ours(case, statistic=None, **bench.network()),
+    "mean": lambda case: ours(case, statistic="mean", **bench.network()),
     "forest": residual_forest,
     "conformal": conformal,
 }

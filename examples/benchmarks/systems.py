@@ -12,7 +12,7 @@ from skchepan.baselines import LaplaceRegressor, NormalRegressor
 WRAPPERS = {
     "N": NormalRegressor,
     "LP": LaplaceRegressor,
-    "ChePAN": ChePANRegressor,
+    "ChePAN": partial(ChePANRegressor, statistic="mean"),
 }
 ANCHORED = {f"ChePAN {s}": partial(ChePANRegressor, statistic=s) for s in ("median", "q0", "q1")}
 
