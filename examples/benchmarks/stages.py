@@ -30,7 +30,7 @@ def no_correction(curves, *_):
     return curves.basis, 0.0, np.zeros(curves.basis.size)
 
 
-SETTINGS = {"default": {}, "none": {"statistic": None}, "beyond": {}}
+SETTINGS = {"mean": {"statistic": "mean"}, "none": {"statistic": None}, "beyond": {}}
 # What patches each stage out, and the setting that it is scored in.
 STAGES = {
     "masses": (without("_fit.stages.find_masses", lambda *_: np.empty(0)), "none"),
@@ -42,7 +42,7 @@ STAGES = {
     "training": (without("_network.optimizer.Soap.step", lambda *_: None), "none"),
     "calibration": (without("_fit.objectives.recalibrate", no_correction), "none"),
     "trends": (without("_fit.stages.fit_trends", lambda *_: None), "beyond"),
-    "bending": (without("_model.bending.Bending.bend", lambda _, free, *__: free), "default"),
+    "bending": (without("_model.bending.Bending.bend", lambda _, free, *__: free), "mean"),
 }
 bench = Bench.start(__file__, __doc__, stages=STAGES)
 chosen = bench.options.stages

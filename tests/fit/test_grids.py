@@ -74,7 +74,7 @@ def test_zeros_neither_make_a_rare_value_a_stray_nor_keep_a_broken_grid():
     model = ChePANRegressor(FirstColumn(0, 0.5), statistic=None, **TINY).fit(X, y)
     assert model.grid_step_ == 5
     with pytest.warns(UserWarning, match="leave the grid"):
-        model.update(X, y * rng.uniform(0.9, 1, 2000))
+        model.update(gaussian(2000, seed=1)[0], y * rng.uniform(0.9, 1, 2000))
 
 
 def test_rare_amounts_beside_zeros_and_a_flat_fee_are_no_strays():

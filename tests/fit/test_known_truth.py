@@ -9,13 +9,9 @@ from scipy.signal import find_peaks
 from sklearn.linear_model import Ridge
 from toys import FirstColumn, covered, gaussian, noise_sd, widths
 
-from skchepan import ChePANRegressor
+from skchepan import ChePANRegressor, SetupWarning
 
 LEVELS = np.arange(1, 50) / 50
-
-
-def by_id(X):
-    return np.exp(np.random.default_rng(1).normal(size=40))[(20 * X[:, 1] + 20).astype(int)]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +67,9 @@ def test_a_normal_density_has_one_peak(model):
 
 def test_a_biased_mean_stays_exact_and_the_body_stays_with_the_targets():
     X, y = gaussian(2000)
-    model = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y + 4 * np.sin(6.28 * X[:, 2]))
+    model = ChePANRegressor(FirstColumn(), statistic="mean", random_state=0)
+    with pytest.warns(SetupWarning, match="it is biased"):
+        model.fit(X, y + 4 * np.sin(6.28 * X[:, 2]))
     X, y = gaussian(2000, seed=1)
     y += 4 * np.sin(6.28 * X[:, 2])
     assert_allclose(model.predict_distribution(X).mean(), model.predict(X), atol=1e-9)

@@ -40,7 +40,7 @@ def test_rows_that_are_nearly_all_mass_do_not_narrow_the_others(statistic):
 
 def test_top_coded_target_gets_its_mass_at_the_cap():
     X, y = gaussian(3000)
-    model = ChePANRegressor(bounds=(None, 2), random_state=0).fit(X, y.clip(max=2))
+    model = ChePANRegressor(Ridge(), bounds=(None, 2), random_state=0).fit(X, y.clip(max=2))
     rows = model.predict_distribution(X)
     assert rows.pdf(2).mean() == pytest.approx(np.mean(y >= 2), abs=0.06)
     assert rows.quantile(1).max() == 2
@@ -61,7 +61,7 @@ def test_anchor_holds_inside_the_bounds_and_lets_go_outside(statistic):
     assert rows[~inside].std().mean() > 0.1
 
 
-@pytest.mark.filterwarnings("ignore:The estimator is biased")
+@pytest.mark.filterwarnings("ignore:statistic='mean' is obeyed")
 @pytest.mark.parametrize(("sign", "bounds"), [(1, (0, None)), (-1, (None, 0))])
 def test_a_low_mean_does_not_push_a_wide_curve_onto_its_bound(sign, bounds):
     rng = np.random.default_rng(0)
@@ -70,7 +70,7 @@ def test_a_low_mean_does_not_push_a_wide_curve_onto_its_bound(sign, bounds):
     # The black box gives the median, which in the wild segment is a seventh of the mean.
     point = sign * (50 + 100 * X[:, 0])
     y = point * rng.lognormal(0, np.where(wild, 2, 0.3))
-    model = ChePANRegressor("precomputed", bounds=bounds, random_state=0)
+    model = ChePANRegressor("precomputed", statistic="mean", bounds=bounds, random_state=0)
     model.fit(X[:700], y[:700], y_pred=point[:700])
 
     new = wild & (np.arange(1500) >= 700)

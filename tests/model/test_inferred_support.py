@@ -52,7 +52,7 @@ def test_an_inferred_bound_wins_as_a_stated_one_does(statistic):
         for bounds in ("auto", (0, None))
     )
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The estimator's held-out predictions do not fit")
+        warnings.filterwarnings("ignore", "statistic=.* is obeyed")
         rows, same = (model.fit(X, y).predict_distribution(X) for model in (inferred, stated))
     assert inferred.bounds_ == (0, None)
     assert_array_equal(rows.quantile([0, 0.5, 0.9]), same.quantile([0, 0.5, 0.9]))
@@ -63,17 +63,21 @@ def test_an_inferred_bound_wins_as_a_stated_one_does(statistic):
 
 def test_no_bounds_keep_the_anchor_on_every_row():
     (X, y), box = spending(300), FirstColumn(offset=-0.1)
-    rows = ChePANRegressor(box, bounds=None, **SMALL).fit(X, y).predict_distribution(X)
+    rows = (
+        ChePANRegressor(box, statistic="mean", bounds=None, **SMALL)
+        .fit(X, y)
+        .predict_distribution(X)
+    )
     assert_allclose(rows.mean(), box.predict(X), atol=1e-6)
 
 
-@pytest.mark.parametrize("zero", [0, 1e-16, -0.05])
-def test_many_rows_without_an_anchor_are_named_and_keep_their_spread(zero):
+@pytest.mark.parametrize(("zero", "statistic"), [(0, "auto"), (1e-16, "mean"), (-0.05, "mean")])
+def test_many_rows_without_an_anchor_keep_their_spread(zero, statistic):
     X, y = spending(600)
     low = X[:, 0] < 0.2
     point = np.where(low, zero, 3 * X[:, 0])
-    with pytest.warns(SetupWarning, match=r"\d+% of the predictions .* bounds=\(0, None\)"):
-        model = ChePANRegressor("precomputed", **SMALL).fit(X, y, y_pred=point)
+    model = ChePANRegressor("precomputed", statistic=statistic, **SMALL).fit(X, y, y_pred=point)
+    assert model.statistic_ == (None if statistic == "auto" else statistic)
     chances = model.predict_distribution(X[low], y_pred=point[low]).sf(0)
     assert chances.mean() == pytest.approx(0.5, abs=0.12)
 
@@ -130,7 +134,7 @@ def test_later_targets_may_pass_an_inferred_bound(inferred, method):
     assert np.isfinite(inferred.score(X, y))
     with pytest.warns(SetupWarning, match="pass the bounds .* bounds_"):
         getattr(inferred, method)(X[:3000], y[:3000])
-    assert inferred.bounds_ == (None, None)
+    assert inferred.bounds_[0] < y[:3000].min()
     assert covered(inferred, X[3000:], y[3000:]) > 0.88
 
 

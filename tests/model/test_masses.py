@@ -178,7 +178,8 @@ def test_a_constant_target_is_a_mass(value, statistic):
 @pytest.mark.parametrize(("value", "prediction"), [(0, 0.3), (7.3, 7.5), (7.3, 7.2999)])
 def test_a_constant_target_keeps_its_mass_under_a_biased_mean(value, prediction):
     X, box = gaussian(200)[0], FirstColumn(0, prediction)
-    rows = ChePANRegressor(box, **SMALL).fit(X, np.full(200, value)).predict_distribution(X)
+    model = ChePANRegressor(box, statistic="mean", **SMALL)
+    rows = model.fit(X, np.full(200, value)).predict_distribution(X)
     assert rows.pmf(value).min() > 0.9
     assert_allclose(rows.mean(), prediction)
 
@@ -188,7 +189,7 @@ def test_a_median_anchor_does_not_drag_the_curve_off_its_targets():
     rng = np.random.default_rng(0)
     X, y = rng.uniform(size=(2000, 1)), (rng.uniform(size=2000) < 0.52) * rng.normal(3, 1, 2000)
     model = ChePANRegressor(FirstColumn(0, 3), statistic="median", bounds=None, **SMALL)
-    with pytest.warns(SetupWarning, match="not the median"):
+    with pytest.warns(SetupWarning, match="'median' is obeyed, but does not suit"):
         rows = model.fit(X, y).predict_distribution(X[:200])
     assert_allclose(rows.median(), 3)
     assert rows.ppf(0.99).max() < 7

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -7,8 +9,8 @@ from sklearn.linear_model import Ridge
 from toys import FirstColumn, gaussian
 
 from skchepan import ChePANRegressor
-from skchepan._crossfit.sample import Sample
 from skchepan._curves.bases import RampBasis
+from skchepan._fit import stages
 from skchepan._fit.objectives import ChebyshevObjective
 from skchepan._model.anchors import anchor_of
 from skchepan._model.ensemble import Ensemble
@@ -36,6 +38,7 @@ def served(objective, networks, features):
     """Return the quantile function that a model with these networks serves."""
     slope, point_network = (*map(exported, networks), None)[:2]
     model = objective.model(
+        basis=objective.basis,
         support=Support(OPEN, OPEN),
         encoder=None,
         centre=0,
@@ -62,7 +65,7 @@ def test_numpy_forward_pass_matches_torch():
     [(None, False), ("mean", True), *((s, b) for s in (0.3, "q0", "q1") for b in (False, True))],
 )
 def test_training_scores_the_curve_that_is_predicted(statistic, learnt):
-    objective = ChebyshevObjective.of(4, anchor_of(statistic))
+    objective = ChebyshevObjective.of(4, statistic)
     objective.basis = objective.basis.with_shapes(np.full(len(objective.basis.open_tails), 0.3))
     networks = [random_network(3, 1 + objective.basis.size), random_network(3, 1)][: 1 + learnt]
     loss = objective.loss(objective.training(black_box=not learnt, masses=False), None, CPU)
@@ -85,6 +88,24 @@ def test_ccn_training_scores_the_curve_that_is_predicted():
         [network], to_tensor(features[None], CPU), np.tile(taus, (1, 7, 1))
     )
     assert_allclose(served(objective, [network], features)(taus), trained[0].detach(), atol=1e-5)
+
+
+def test_the_censored_loss_is_the_likelihood_of_each_range():
+    objective, network = ChebyshevObjective.of(8, None), random_network(3, 11)
+    objective.censored, features = True, np.random.default_rng(1).normal(size=(4, 3))
+    quantiles = served(objective, [network], features)(taus := np.linspace(1e-4, 1 - 1e-4, 5000))
+    y = quantiles[np.arange(4), [500, 2000, 3000, 4500]]
+    # Exact, censored, on a lower bound, and censored there.
+    least, most = np.array([[y[0], y[1], -np.inf, -np.inf], [y[0], np.inf, y[2], np.inf]])
+    targets = {
+        "least": to_tensor(least[None, :, None], CPU),
+        "most": to_tensor(most[None, :, None], CPU),
+    }
+    loss = objective.loss(objective.training(black_box=True, masses=False), None, CPU)
+    values = loss([network], to_tensor(features[None], CPU), targets)[0]
+    near = np.ptp(np.interp([y[0] - 0.1, y[0] + 0.1], quantiles[0], taus))
+    assert_allclose((-values).exp().detach() - 0.001, [near, 0.6, 0.6, 1], rtol=0.05)
+    assert all(part.isfinite().all() for part in torch.autograd.grad(values.sum(), network.leaves))
 
 
 def test_optimizer_finds_the_least_squares_solution():
@@ -165,9 +186,13 @@ def test_unfinished_training_says_so_and_stays_finite(settings, message):
     assert np.isfinite(model.predict_interval(X)).all()
 
 
-def test_validation_folds_keep_clusters_whole():
+def test_validation_folds_keep_clusters_whole(monkeypatch):
     (X, y), clusters = gaussian(500), np.random.default_rng(0).integers(30, size=500)
-    folds = Sample(X, y, np.ones(500), None, clusters).folds(seed=0)
+    monkeypatch.setattr(stages, "fit_curves", spy := Mock(wraps=stages.fit_curves))
+    ChePANRegressor(FirstColumn(), hidden_layer_sizes=(4,), random_state=0).fit(
+        X, y, groups=clusters
+    )
+    folds = spy.call_args.args[0].folds
     assert set(folds) == set(range(5))
     assert all(len(set(folds[clusters == each])) == 1 for each in range(30))
 
@@ -175,9 +200,9 @@ def test_validation_folds_keep_clusters_whole():
 def test_the_learning_rate_warms_up_and_cools_down(monkeypatch):
     rates, step = [], Soap.step
     monkeypatch.setattr(Soap, "step", lambda *given: (rates.append(given[2]), step(*given)))
-    X, _ = gaussian(500)
+    X, y = gaussian(500)
     ChePANRegressor(FirstColumn(), statistic=None, hidden_layer_sizes=(4,), random_state=0).fit(
-        X, np.sin(6 * X[:, 2])
+        X, y + 2 * np.sin(6 * X[:, 2])
     )
     assert rates[0] == pytest.approx(0.001)
     assert rates[-1] < 0.001 < 0.01 == max(rates)
