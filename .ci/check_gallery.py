@@ -9,6 +9,7 @@ OUTPUT = {
     "plot_claims": r"masses: \[0\.\], bounds: \(0\.0, None\)(?s:.*)"
     r"(: (0\.8[5-9]|0\.9\d|1\.0\d|1\.1[0-5]) times the truth\n.*?){3}",
     "plot_drift": r"Left alone: .* [56]\d\.\d%\n +Updated: .* (89|90)\.\d%",
+    "plot_durations": r"50 to 64, .* 0\.0\d with the mask, and 0\.[3-9]\d without",
     "plot_logged_predictions": r"cover (8[7-9]|9[0-2])\.\d% of new",
     "plot_panel": r"hold (8[6-9]|9[0-6])% of the weekly .*\n.* hold (8[6-9]|9[0-6])% of the stat",
     "plot_price": r"80 m² +3[01]\d +3[67]\d .*\n.* 2[78]\d +4[01]\d .*\n.* 2[0-3]\d +4[6-9]\d ",
