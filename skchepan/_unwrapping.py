@@ -26,6 +26,7 @@ from ._model.support import Support
 
 # In typical errors. A limit beyond this was set by targets that the inverse transform cannot give.
 _FAR_OUT = 1000.0
+_UNREACHED_SHARE = 0.01
 ONE_TARGET = (
     "Judge or draw one target at a time. Pass one column of y with its own model, as in "
     "model.estimators_[0], X, y[:, 0] for a MultiOutputRegressor."

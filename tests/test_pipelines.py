@@ -64,7 +64,7 @@ def test_return_std(estimator, routing):
 def test_a_search_that_keeps_the_groups_is_named():
     groups = np.arange(120) % 20
     search = GridSearchCV(barely_trained(Ridge()), {}, cv=GroupKFold(2))
-    with pytest.warns(SetupWarning, match="kept the groups"):
+    with pytest.raises(ValueError, match=r"kept the groups.*routing"):
         skchepan.predict_interval(search.fit(X, y, groups=groups), X)
     with config_context(enable_metadata_routing=True):
         search.fit(X, y, groups=groups)

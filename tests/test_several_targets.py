@@ -15,8 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:Converting data to scipy",
-    "ignore:The estimator is biased",
-    "ignore:.*of the predictions are on or past",
+    "ignore:statistic='mean' is obeyed",
 )
 
 (X, y), (NEW, NEW_Y) = gaussian(120), gaussian(120, seed=1)
@@ -25,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings(
 @pytest.fixture(scope="module")
 def two_targets():
     both = pd.DataFrame({"a": y, "b": -5 * y})
-    return MultiOutputRegressor(barely_trained(Ridge())).fit(X, both), both
+    return MultiOutputRegressor(barely_trained(Ridge(), statistic="mean")).fit(X, both), both
 
 
 @pytest.mark.parametrize("name", scorers.__all__)

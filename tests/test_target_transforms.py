@@ -28,8 +28,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:The provided functions",
-    "ignore:The estimator is biased",
-    "ignore:The estimator's held-out predictions",
+    "ignore:statistic=.* is obeyed",
 )
 
 N, FIT, CAL, NEW = 3300, slice(300), slice(300, 1300), slice(1300, None)
@@ -220,12 +219,16 @@ def test_a_cap_on_the_quantiles_leaves_an_open_end_open():
     assert_array_equal(skchepan.predict_interval(model, X[:5], side="lower")[:, 1], np.inf)
 
 
-def test_targets_that_a_transform_clips_count_as_misses():
-    model = wrapped(QuantileTransformer(n_quantiles=100), small()).fit(X[FIT], SIZES[FIT])
-    y = np.where(np.arange(N) % 15, SIZES, 100)
+def test_targets_that_a_transform_clips_open_the_interval_or_are_refused():
+    y = np.where(np.arange(N) % 15, SIZES, 100 + SIZES)
+    transformer = QuantileTransformer(n_quantiles=100)
+    model = wrapped(transformer, small(bounds=None)).fit(X[FIT], SIZES[FIT])
     assert_guarantee(model, y)
     # One target in 15 is past the transform's reach, so only an open end holds 95% of them.
     assert_array_equal(skchepan.predict_interval(model, X[:5], 0.95)[:, 1], np.inf)
+    model = wrapped(transformer, small(bounds=(0, 1))).fit(X[FIT], SIZES[FIT])
+    with pytest.raises(ValueError, match="of y lie beyond"):
+        skchepan.conformalize(model, X[CAL], y[CAL])
 
 
 def test_a_falling_transform_is_refused_for_censored_targets():

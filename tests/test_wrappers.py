@@ -22,7 +22,7 @@ X, y = gaussian(200)
 
 
 def inner(**settings):
-    return ChePANRegressor(Ridge(), random_state=0, **settings)
+    return ChePANRegressor(Ridge(), random_state=0, **{"statistic": "mean"} | settings)
 
 
 @pytest.mark.parametrize("routing", [False, True])

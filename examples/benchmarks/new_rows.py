@@ -31,7 +31,7 @@ class Counted(XGBRegressor):
 
 
 def new_rows_and_groups(marks, situation):
-    """Return which rows are new, and the groups that rehearse them, or None if the table has none."""
+    """Return which rows are new, and the groups that rehearse them, if the table has any."""
     rng, rows = np.random.default_rng(1), np.arange(len(marks))
     if situation == "mixed in":
         return rng.uniform(size=len(rows)) < 0.25, rows

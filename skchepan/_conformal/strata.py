@@ -97,6 +97,8 @@ def read_labels(strata: Any, X: Table) -> NDArray[Any]:
             )
         position = names.index(name)
         return exact_categories(table, position, get_columns(table, [position])[0])
+    if len(getattr(strata, "shape", ())) > 1:
+        raise ValueError("strata must be one column. To cross several, join them into one label.")
     return label_array(strata, "strata", count_rows(X), index_of(X))
 
 

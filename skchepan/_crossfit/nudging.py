@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from .._features import columns
-from .._inputs.types import Floats, Indices, Table
+from .._inputs.types import Floats, Table
 from .black_box import predict
 
-# A value is replaced by that of a row about this share of the ranks away.
+# A value moves as far as that of a row about this share of the ranks away.
 _NUDGE = 0.02
 _PAIRS = 2
 
@@ -23,33 +23,45 @@ def nudged_predictions(estimator: Any, X: Table) -> Floats | None:
     table, rng = columns.readable(X), np.random.default_rng(0)
     if sparse.issparse(table) or not (table is X or isinstance(table, nw.DataFrame)):
         return None
-    count = table.shape[0]
-    orders = {
-        j: np.lexsort([rng.uniform(size=count), columns.read_column(table, j, kind)])
+    numbers = {
+        j: values.astype(np.float64)
         for j, kind in enumerate(columns.column_kinds(table))
-        if kind in (columns.NUMBER, columns.TIME)
+        if kind == columns.NUMBER
+        and (values := columns.get_columns(table, [j])[0]).dtype.kind in "iuf"
     }
     found = []
     for _ in range(_PAIRS):
-        steps = {j: np.round(rng.normal(0, _NUDGE * count, count)).astype(np.intp) for j in orders}
+        steps = {j: _steps(values, rng) for j, values in numbers.items()}
         for sign in 1, -1:
-            donors = {
-                j: order[(order.argsort() + sign * steps[j]).clip(0, count - 1)]
-                for j, order in orders.items()
-            }
             try:
-                found.append(predict(estimator, _with_values_of(table, donors)))
+                found.append(predict(estimator, _moved(table, steps, sign)))
             except Exception:  # The user did not ask for these rows, and a model may refuse them.
                 return None
     return np.mean(found, axis=0, dtype=np.float64)
 
 
-def _with_values_of(table: Any, donors: dict[int, Indices]) -> Table:
-    """Return a copy in which each of some columns has the values of other rows."""
-    if isinstance(table, nw.DataFrame):
-        changed = [table.get_column(table.columns[j])[rows] for j, rows in donors.items()]
-        return table.clone().with_columns(changed).to_native()
-    result = table.copy()
-    for j, rows in donors.items():
-        result[:, j] = table[rows, j]
-    return result
+def _steps(values: Floats, rng: np.random.Generator) -> Floats:
+    """Return a random step for each value, which keeps it within the range in both directions."""
+    steps, known = np.zeros(len(values)), np.flatnonzero(np.isfinite(values))
+    if len(known):
+        rows = known[np.lexsort([rng.uniform(size=len(known)), values[known]])]
+        ordered, count = values[rows], len(rows)
+        ranks = np.arange(count) + np.round(rng.normal(0, _NUDGE * count, count)).astype(np.intp)
+        room = np.minimum(ordered - ordered[0], ordered[-1] - ordered)
+        steps[rows] = (ordered[ranks.clip(0, count - 1)] - ordered).clip(-room, room)
+    return steps
+
+
+def _moved(table: Any, steps: dict[int, Floats], sign: int) -> Table:
+    """Return a copy in which some columns have taken their steps, and kept their types."""
+    if not isinstance(table, nw.DataFrame):
+        result = table.copy()
+        for j, step in steps.items():
+            result[:, j] = table[:, j] + sign * step
+        return result
+    changed = []
+    for j, step in steps.items():
+        column = table.get_column(table.columns[j])
+        step_column = nw.new_series("step", sign * step, backend=table.implementation)
+        changed.append((column + step_column).cast(column.dtype))
+    return table.clone().with_columns(changed).to_native()

@@ -7,7 +7,7 @@ from .._distribution import QuantileDistribution
 from .._inputs.types import Floats, Mask
 from ..metrics import _marginal_crps
 
-_HAZARD_STEPS = 10
+_MOST_HAZARD_STEPS = 50
 # One target that the model calls impossible must not decide a search.
 _LEAST_CHANCE = 1e-9
 
@@ -32,7 +32,8 @@ def likelihood_skill(
     density = np.maximum(rows.logpdf(y), np.log(_LEAST_CHANCE / spread))
     own = np.average(np.where(censored, np.log(at_least), density), weights=weights)
 
-    edges = np.unique(np.quantile(y[weights > 0], np.linspace(0, 1, _HAZARD_STEPS + 1)))
+    steps = min(int(np.sqrt(len(y))), _MOST_HAZARD_STEPS)
+    edges = np.unique(np.quantile(y[weights > 0], np.linspace(0, 1, steps + 1)))
     events = np.histogram(y, edges, weights=weights * ~censored)[0]
     exposures = weights @ (y[:, None] - edges[:-1]).clip(0, np.diff(edges))
     marginal = np.sum(xlogy(events, events / exposures) - events) / weights.sum()

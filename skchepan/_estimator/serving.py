@@ -41,9 +41,6 @@ from .._totals.copula import Copula
 from .scoring import crps_skill, likelihood_skill
 from .since_fit import SinceFit
 
-# Half the rows of a calibrated model have a conformal score under 50.
-_SUSPICIOUS_SCORE = 40
-
 
 class ServingRegressor(RegressorMixin, SavedEstimator):
     """The methods that need a fitted model, and never torch."""
@@ -314,6 +311,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         labels = None if strata is None else read_labels(strata, X_cal)
         is_censored = self._censored(censored, X_cal)
         self._refuse_rows_of_fit(X_cal, y, "conformalize")
+        if point is not None:
+            self._refuse_rows_of_the_black_box(X_cal, y, point, logged=y_pred is not None)
         state = replace(self._since_fit, support=self._admitting(y, is_censored))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)
@@ -322,9 +321,6 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         # A new target may pass a bound that has moved, and so one that moved it counts as a miss.
         scores[lone_extremes(y, self._served.bounds, model.bounds)] = np.inf
         conformal = Conformal.of(limits, scores, is_censored, labels, column_name(strata))
-        # The check takes a moment, and is pointless unless the errors are smaller than expected.
-        if point is not None and np.median(conformal.scores["both"]) < _SUSPICIOUS_SCORE:
-            self._refuse_rows_of_the_black_box(X_cal, y, point, logged=y_pred is not None)
         self._since_fit = state.conformalized(conformal, self._model, X_cal, point, y, is_censored)
         return self
 

@@ -14,6 +14,8 @@ from toys import FirstColumn, barely_trained, gaussian
 import skchepan
 from skchepan import ChePANRegressor, scorers
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
 X, TRUE = gaussian(6000, seed=3)
 
 

@@ -41,8 +41,7 @@ def test_limits_respect_bounds_and_their_masses():
         assert min(np.mean(y[200:] <= upper[:, 1]), np.mean(y[200:] >= lower[:, 0])) >= coverage
 
 
-def test_a_model_of_format_1_gives_its_two_sided_end_and_says_so():
+def test_a_model_of_format_1_gives_its_two_sided_end():
     old = pickle.loads((FOLDER / "format_1.pkl").read_bytes())["bounded"]
-    with pytest.warns(UserWarning, match="kept no one-sided scores"):
-        limits = old.predict_interval(ROWS, 0.9, side="upper")
+    limits = old.predict_interval(ROWS, 0.9, side="upper")
     assert_array_equal(limits.T, [[-1] * 3, old.predict_interval(ROWS, 0.9)[:, 1]])

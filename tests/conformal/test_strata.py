@@ -55,7 +55,7 @@ def test_small_and_unseen_strata_are_covered_together():
         hits = []
         for row in np.flatnonzero(sizes[labels] <= 4):
             others = np.arange(len(labels)) != row
-            fitted = Conformal.of(None, np.tile(scores[others], (2, 1)), labels[others], None)
+            fitted = Conformal.of(None, np.tile(scores[others], (2, 1)), None, labels[others], None)
             hits.append(scores[row] <= fitted.steps(0.8, "both", labels[[row]])[0])
         assert np.mean(hits) >= 0.8
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:Converting data to scipy",
+    "ignore:statistic='mean' is obeyed",
 )
 
 (X, y), (NEW, NEW_Y) = gaussian(120), gaussian(120, seed=1)

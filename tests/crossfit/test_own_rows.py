@@ -5,6 +5,7 @@ import pickle
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,6 +17,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 from toys import FirstColumn, barely_trained, covered, gaussian
 
 from skchepan import ChePANRegressor, scorers
@@ -30,7 +32,9 @@ MODELS = {
     "forest": lambda: FOREST,
     "frozen": lambda: FrozenEstimator(FOREST),
     "histogram": lambda: HistGradientBoostingRegressor(max_iter=40, min_samples_leaf=4).fit(X, y),
-    "neighbours": lambda: make_pipeline(StandardScaler(), KNeighborsRegressor(3)).fit(X, y),
+    "neighbours": lambda: make_pipeline(
+        StandardScaler(), KNeighborsRegressor(3, algorithm="brute")
+    ).fit(X, y),
     "search": lambda: GridSearchCV(FOREST, {"n_estimators": [10]}, cv=2).fit(X, y),
     "xgboost": lambda: xgboost.XGBRegressor(n_estimators=40, n_jobs=1).fit(X, y),
     "native xgboost": lambda: xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), 40),
@@ -109,6 +113,23 @@ def test_a_model_that_is_just_good_is_taken_as_it_is(box):
         assert not barely_trained(given, cv=5).fit(X[:200], y[:200]).cross_fitted_
 
 
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame, pl.DataFrame])
+def test_a_perfect_formula_is_no_memory_but_a_full_tree_is(table):
+    class Formula:
+        def predict(self, X):
+            return np.asarray(X, float) @ [3, 1, 0.01] + 0.1 * np.asarray(X, float)[:, 0] ** 2
+
+    rows = table(X[:100])
+    if table is pd.DataFrame:
+        rows = (rows * [1, 1, 100]).round({2: 0}).set_index(rows.index[::-1])
+        rows = rows.astype({2: "Int64"})
+    assert not barely_trained(Formula()).fit(rows, Formula().predict(rows)).cross_fitted_
+    with pytest.raises(ValueError, match="was trained on these rows"):
+        barely_trained(Service(DecisionTreeRegressor(random_state=0).fit(rows, y[:100]))).fit(
+            rows, y[:100]
+        )
+
+
 @pytest.mark.parametrize("kind", ["service", "fitted stack", "unfitted stack"])
 def test_seen_rows_are_refused_where_no_copy_can_be_made(kind):
     stack = StackingRegressor([("forest", FOREST)], cv="prefit")
@@ -120,6 +141,7 @@ def test_seen_rows_are_refused_where_no_copy_can_be_made(kind):
     barely_trained(given).fit(NEW[:200], NEW_Y[:200])
 
 
+@pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm", "native xgboost", "native lightgbm"])
 def test_a_copy_has_the_settings_and_stops_where_the_model_did(library):
     check = NEW[:200], NEW_Y[:200]

@@ -86,20 +86,19 @@ def test_no_anchor_corrects_a_biased_black_box():
     assert_array_equal(model.predict(X), X[:, 0] + 5)
 
 
-@pytest.mark.parametrize(
-    ("statistic", "offset", "advice"),
-    [("q0", 0, "'mean' or 'median'"), ("q1", 0, "'mean'"), (0.1, 0, "None"), (0.5, 3, "None")],
-)
-def test_contradicted_anchor_warns_with_advice(statistic, offset, advice):
+@pytest.mark.parametrize(("statistic", "offset"), [("q0", 0), ("q1", 0), (0.1, 0), (0.5, 3)])
+def test_a_contradicted_anchor_is_warned_of(statistic, offset):
     model = ChePANRegressor(FirstColumn(offset=offset), statistic=statistic, random_state=0)
-    with pytest.warns(UserWarning, match=f"do not fit the statistic.*{advice}"):
+    with pytest.warns(
+        UserWarning, match=r"does not suit the estimator: \d+% of the targets lie below"
+    ):
         model.fit(*gaussian(200))
 
 
 def test_a_costly_mean_anchor_warns_of_about_what_it_costs():
     (X, y), (new, new_y) = gaussian(600), gaussian(3000, seed=1)
-    with pytest.warns(SetupWarning, match="CRPS about .*statistic=None") as caught:
-        pinned = ChePANRegressor(FirstColumn(offset=2), random_state=0).fit(X, y)
+    with pytest.warns(SetupWarning, match=r"CRPS about .*'auto'") as caught:
+        pinned = ChePANRegressor(FirstColumn(offset=2), statistic="mean", random_state=0).fit(X, y)
     free = ChePANRegressor(FirstColumn(offset=2), statistic=None, random_state=0).fit(X, y)
     scores = [each.predict_distribution(new).crps(new_y).mean() for each in (pinned, free)]
     (warning,) = caught
@@ -110,7 +109,7 @@ def test_a_costly_mean_anchor_warns_of_about_what_it_costs():
 @pytest.mark.filterwarnings("error")
 def test_a_slight_bias_is_not_warned_of_however_sure_it_is():
     X, y = gaussian(3000)
-    model = ChePANRegressor(FirstColumn(offset=0.1), random_state=0).fit(X, y)
+    model = ChePANRegressor(FirstColumn(offset=0.1), statistic="mean", random_state=0).fit(X, y)
     assert_allclose(model.predict_distribution(X[:9]).mean(), model.predict(X[:9]))
 
 
@@ -167,7 +166,6 @@ def test_random_state_fixes_the_default_model_and_spares_the_users():
     assert ChePANRegressor(Ridge(), random_state=0).fit(X, y).estimator_.random_state is None
 
 
-@pytest.mark.filterwarnings("ignore::skchepan.InSampleWarning")
 @pytest.mark.parametrize("estimator", [Ridge(), FirstColumn(), "network"])
 @pytest.mark.parametrize("case", ["constant y", "zero y", "perfect", "constant X", "duplicates"])
 def test_degenerate_data_gives_finite_results(case, estimator):
@@ -189,6 +187,6 @@ def test_degenerate_data_gives_finite_results(case, estimator):
 def test_one_wild_target_barely_changes_the_widths(model):
     X, y = gaussian(2000)
     y[7] = 1e12
-    with pytest.warns(SetupWarning, match="1 wild value"):
+    with pytest.warns(SetupWarning, match=r"1 row\(s\) look like a slip"):
         spoilt = ChePANRegressor(FirstColumn(), random_state=0).fit(X, y)
     assert np.median(widths(spoilt, X)) == pytest.approx(np.median(widths(model, X)), rel=0.2)

@@ -29,7 +29,7 @@ def tree():
 
 @pytest.fixture(scope="module")
 def around_tree(tree):
-    return ChePANRegressor(tree, **SMALL).fit(*houses(500))
+    return ChePANRegressor(tree, statistic="mean", **SMALL).fit(*houses(500))
 
 
 @pytest.mark.parametrize("sizes", [(150, 200), (0, 50)])
@@ -64,7 +64,9 @@ def test_widths_grow_steadily_and_then_stop(around_tree):
 def test_bounds_and_masses_hold_past_the_data():
     X, y = houses(1000)
     y = (y - 180).clip(0)
-    model = ChePANRegressor(DecisionTreeRegressor(min_samples_leaf=30), **SMALL).fit(X, y)
+    model = ChePANRegressor(
+        DecisionTreeRegressor(min_samples_leaf=30), statistic="mean", **SMALL
+    ).fit(X, y)
     far = np.vstack([houses(20, sizes)[0] for sizes in [(-200, 0), (200, 400)]])
     rows = model.predict_distribution(far)
     assert_array_equal(rows.ppf(0), 0)
@@ -122,7 +124,7 @@ def test_a_trend_in_time_counts_beside_categories():
         return X, 0.02 * day + store + rng.normal(size=600), 0.02 * day.clip(max=600) + store
 
     X, y, point = days(0)
-    model = ChePANRegressor("precomputed", **SMALL).fit(X, y, y_pred=point)
+    model = ChePANRegressor("precomputed", statistic="mean", **SMALL).fit(X, y, y_pred=point)
     X, y, point = days(600)
     assert metrics.picp(y, model.predict_interval(X, 0.9, y_pred=point)) > 0.9
 

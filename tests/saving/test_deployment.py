@@ -70,7 +70,11 @@ def test_models_of_every_released_format_give_their_recorded_answers(path):
         ask = answers if path.stem < "format_4" else fuller_answers
         for name, model in models.items():
             for each in (model, pickle.loads(pickle.dumps(model))):
-                assert_allclose(ask(name, each), recorded[name], slack, slack, err_msg=name)
+                found, expected = ask(name, each), recorded[name]
+                if name == "grouped":  # Its last columns are a total's, whose draws are not saved.
+                    assert_allclose(found[:, -2:], expected[:, -2:], 0.01)
+                    found, expected = found[:, :-2], expected[:, :-2]
+                assert_allclose(found, expected, slack, slack, err_msg=name)
 
 
 class AsPlainData(pickle.Unpickler):
