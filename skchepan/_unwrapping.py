@@ -20,7 +20,7 @@ from ._curves.target_map import TargetMap
 from ._curves.target_transform import OneColumn, TargetTransform
 from ._estimator.base import DistributionRegressor
 from ._inputs.checks import as_floats, check_censored, check_predictions, check_target
-from ._inputs.rows import copy_table
+from ._inputs.rows import copy_table, index_of
 from ._inputs.types import Floats, Table
 from ._model.support import Support
 
@@ -176,7 +176,7 @@ class Unwrapped:
             return values
         position, count = self.column
         table = check_several_targets(values, count, name)
-        return values.iloc[:, position] if hasattr(values, "iloc") else table[:, position]
+        return table[:, position] if index_of(values) is None else values.iloc[:, position]
 
     def _observed(self, y: Any) -> Floats:
         """Return this model's share of the user's targets, and learn its exact values from them."""
@@ -207,9 +207,15 @@ class Unwrapped:
         reach = np.where(np.isinf(limits), limits, self.map.sign * self.map.inverse(limits))
         rising = self.map.sign * y
         side = np.select([rising < reach[0], rising > reach[1]], [-1.0, 1.0], 0.0)
-        return np.where(
-            side == 0, target, (target + side * _FAR_OUT**2 * model.scale).clip(*model.bounds)
-        )
+        far_out = target + side * _FAR_OUT**2 * model.scale
+        held = far_out.clip(*model.bounds)
+        if (share := np.mean((side != 0) & (held != far_out))) > _UNREACHED_SHARE:
+            raise ValueError(
+                f"{share:.1%} of y lie beyond what the inverse of the target transformer gives, so "
+                "no interval can hold them, and the guarantee would fail. Use a transform that "
+                "neither clips nor levels off, such as log."
+            )
+        return np.where(side == 0, target, held)
 
 
 def check_several_targets(values: Any, count: int, name: str) -> Floats:

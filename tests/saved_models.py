@@ -70,7 +70,8 @@ def answers_of_rows(rows):
 
 def fitted_models():
     def chepan(estimator=None, **settings):
-        return ChePANRegressor(estimator or FirstColumn(), **small, **{"degree": 4} | settings)
+        settings = {"degree": 4, "statistic": "mean"} | settings
+        return ChePANRegressor(estimator or FirstColumn(), **small, **settings)
 
     small = {"hidden_layer_sizes": (4,), "random_state": 0}
     models = {
@@ -132,7 +133,20 @@ def fitted_models():
     )
     for name in "zeros", "counts":
         rows = models[name].predict_distribution(X[:40])
-        models[f"totals of {name}"] = rows.sum(by=days[:40])
+        models[f"totals of {name}"] = rows.sum(by=days[:40], groups=np.arange(40))
+    X_fit, y_fit, noise = X[:350], y[:350], np.random.default_rng(0).normal(size=350)
+    models["auto"] = chepan(statistic="auto").fit(X_fit, 3 * X_fit["x"] + noise)
+    models["two peaks"] = chepan(statistic="auto").fit(
+        X_fit, 3 * X_fit["x"] + noise + 15 * (y_fit % 1 < 0.4)
+    )
+    by_week_and_city = 3 * np.sin(X_fit["day"].astype("int64") // (7 * 86_400 * 10**9) / 3) + 4 * (
+        X_fit["city"] == "calm"
+    )
+    models["keys"] = chepan(statistic="auto").fit(X_fit, y_fit + by_week_and_city)
+    models["censored"] = chepan(statistic="auto").fit(
+        X_fit, y_fit.clip(max=2.5), censored=y_fit > 2.5
+    )
+    models["censored"].conformalize(X[350:], y[350:].clip(max=5), censored=y[350:] > 5)
     return models
 
 

@@ -144,7 +144,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         model = out_of_fold.model
         model.keys = fit_keys(out_of_fold, held_out.plan, held_out.fitter)
         warn_unless_converged(histories)
-        copula = learn_copula(out_of_fold)
+        copula = learn_copula(out_of_fold, groups)
         key_positions = sorted({j for key in model.keys for j in key.positions})
         key_columns = [column_name(readable(kept), j) for j in key_positions]
 

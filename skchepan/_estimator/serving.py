@@ -128,8 +128,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         return grid.step if (grid := self._served.grid) else None
 
     @property
-    def group_correlation_(self) -> float | None:
-        """How closely the errors within a group move together, or None if no group had two rows."""
+    def group_correlation_(self) -> float | Floats | None:
+        """How closely the errors in a group move together, for each column of groups, or None."""
         return self._copula.correlation
 
     def predict(

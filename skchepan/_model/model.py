@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._curves.distribution import Distribution
 from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
 from .._curves.mixture import MERGED_BASIS, Mixture
@@ -155,16 +154,6 @@ class Model(Component):
     ) -> Callable[[Floats], Floats]:
         """Return the function from levels to a block's quantiles. Its forecast may be at hand."""
         return (self.forecast(rows) if forecast is None else forecast).simplified().quantiles
-
-    def distribution(self, X: Table, prediction: Floats | None) -> Distribution:
-        """Return the distributions of all rows."""
-        result = self.blank(count_rows(X))
-
-        def fill(rows: EncodedRows) -> None:
-            result.put(rows.positions, self.forecast(rows))
-
-        for_each(fill, self.blocks(X, prediction), parallel=len(result) > _TABLE_BLOCK)
-        return result.simplified()
 
     def learnt_point(self, features: Floats) -> Floats:
         """Return the output of the network that stands in for the black box."""

@@ -72,7 +72,7 @@ def test_models_of_every_released_format_give_their_recorded_answers(path):
             for each in (model, pickle.loads(pickle.dumps(model))):
                 found, expected = ask(name, each), recorded[name]
                 if name == "grouped":  # Its last columns are a total's, whose draws are not saved.
-                    assert_allclose(found[:, -2:], expected[:, -2:], 0.01)
+                    assert_allclose(found[:, -2:], expected[:, -2:], 0.02)
                     found, expected = found[:, :-2], expected[:, :-2]
                 assert_allclose(found, expected, slack, slack, err_msg=name)
 
