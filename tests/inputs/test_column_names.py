@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from toys import barely_trained, gaussian
 
-from skchepan import InSampleWarning, diagnostics
+from skchepan import diagnostics
 
 pytestmark = pytest.mark.filterwarnings(
     "error",
@@ -68,7 +68,7 @@ def test_columns_are_found_by_name(estimator, settings, library):
     marked = diagnostics.unfamiliar(model, moved(NEW * [1, -1, 1]))
     assert_array_equal(marked.all(axis=0), [False, False, False, True])
     assert not marked[:, 1].any()
-    with pytest.warns(InSampleWarning, match="already seen in fit"):
+    with pytest.raises(ValueError, match="already seen in fit"):
         model.conformalize(moved(X), y, **logged(X))
 
 
