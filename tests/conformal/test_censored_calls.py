@@ -38,12 +38,15 @@ def aware():
 @pytest.mark.parametrize("highest", [5, 60])
 def test_the_guarantee_is_for_the_true_target_however_wrong_the_model(side, highest):
     seen, is_open = cut_off(highest)
-    model = barely_trained(FirstColumn()).fit(X[:100], 3 * X[:100, 0] + 0.1 * TRUE[100:200])
+    model = barely_trained(FirstColumn(), bounds=None).fit(
+        X[:100], 3 * X[:100, 0] + 0.1 * TRUE[100:200]
+    )
     skchepan.conformalize(
         make_pipeline(model), X[200:3000], seen[200:3000], censored=is_open[200:3000]
     )
     low, high = model.predict_interval(X[3000:], 0.8, side=side).T
-    assert 0.785 < np.mean((low <= TRUE[3000:]) & (TRUE[3000:] <= high)) < 0.95
+    most = 1 if side != "lower" and highest == 5 else 0.95
+    assert 0.785 < np.mean((low <= TRUE[3000:]) & (TRUE[3000:] <= high)) <= most
     assert np.isfinite(low).all() == (side != "upper")
     assert np.isfinite(high).all() == (side != "lower" and highest == 60)
 

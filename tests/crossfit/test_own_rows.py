@@ -23,7 +23,11 @@ from toys import FirstColumn, barely_trained, covered, gaussian
 from skchepan import ChePANRegressor, scorers
 from skchepan._crossfit.copies import untrained
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore:The argument 'eval_set' is deprecated",
+)
 
 (X, y), (NEW, NEW_Y) = gaussian(500), gaussian(2000, seed=1)
 FOREST = RandomForestRegressor(20, random_state=0).fit(X, y)
@@ -141,7 +145,6 @@ def test_seen_rows_are_refused_where_no_copy_can_be_made(kind):
     barely_trained(given).fit(NEW[:200], NEW_Y[:200])
 
 
-@pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm", "native xgboost", "native lightgbm"])
 def test_a_copy_has_the_settings_and_stops_where_the_model_did(library):
     check = NEW[:200], NEW_Y[:200]
