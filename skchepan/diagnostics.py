@@ -11,6 +11,7 @@ from . import metrics
 from ._conformal.strata import column_name, read_labels
 from ._crossfit.fit_call import FitCall
 from ._crossfit.folds import FoldPlan
+from ._features.columns import readable
 from ._features.labels import label_codes
 from ._inputs.checks import (
     as_floats,
@@ -20,7 +21,7 @@ from ._inputs.checks import (
     check_weights,
 )
 from ._inputs.rows import count_rows
-from ._inputs.schema import check_columns
+from ._inputs.schema import arranged, check_columns, find_columns
 from ._inputs.types import UNBOUNDED, Table
 from ._report.columns import bins_of
 from ._report.folds import cross_validated
@@ -250,7 +251,8 @@ def unfamiliar(model: Any, X: Table) -> Any:
     -------
     ndarray of bool, shaped like X
         True for a number or time outside its column's range, a new category, or a gap in a
-        column that had none. It is a sparse array if X is sparse. If Pipeline steps come before
+        column that had none, and in the ``key_columns_`` of a later row or a newcomer.
+        It is a sparse array if X is sparse. If Pipeline steps come before
         the regressor, the columns are those that they hand it. In a column of more than 4,096
         categories, some new ones pass for known.
 
@@ -272,6 +274,11 @@ def unfamiliar(model: Any, X: Table) -> Any:
         )
     check_columns(inner.model, inner.X)
     cells = inner.model._familiar.outside(inner.X)
+    labels = inner.model._model.encoder.labels
+    table, places = readable(arranged(inner.X, labels)), find_columns(inner.X, labels)
+    for key in inner.model._model.keys:
+        for j in key.positions:
+            cells[:, j if places is None else places[j]] |= key.is_new(table)
     if isinstance(inner.X, list | tuple):
         return cells if np.asarray(inner.X, dtype=object).ndim == 2 else cells.any(axis=1)
     return cells.reshape(getattr(inner.X, "shape", cells.shape))

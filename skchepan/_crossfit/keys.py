@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 
 from .._features import columns
 from .._features.encodings import standard_ranks
+from .._features.id_block import jumps_between
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices, Mask, Table
 from .._model.keys import entity_hashes
@@ -24,9 +25,8 @@ _LEAST_SHARE, _SIGNIFICANCE = 0.01, 1e-4
 _ONE_WAY, _FINER_ONE_WAY = 0.65, 0.9
 _YEARS = 1900, 2100
 _MOST_TIMES, _FEWEST_PERIODS = 2, 3
-# Numbers name an entity if there are so many, which repeat, and the target jumps between them by
-# so many standard errors more than chance.
-_FEWEST_IDS, _LEAST_REPEATED, _LEAST_JUMPS = 8, 0.25, 6.0
+# Numbers can name an entity if there are so many, and this share of the rows repeat another's.
+_FEWEST_IDS, _LEAST_REPEATED = 8, 0.25
 # Several series may be interleaved, so that a row's own past lies some rows back.
 _LAGS, _HARMLESS_CORRELATION = 50, 0.15
 
@@ -199,13 +199,8 @@ def _jumps(values: Floats, response: Floats) -> bool:
     """Tell whether a column's values repeat, and the response jumps about from one to the next."""
     known = np.isfinite(values)
     _, ids, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    if not _FEWEST_IDS <= len(counts) <= (1 - _LEAST_REPEATED) * len(ids):
-        return False
-    means = np.bincount(ids, response[known]) / counts
-    within = np.sum((response[known] - means[ids]) ** 2) / (len(ids) - len(counts)) + 1e-9
-    # Second differences ignore a smooth trend, and the cap ignores a single step in it.
-    jumps = np.diff(means, 2) ** 2 / (within * np.convolve(1 / counts, [1, 4, 1], "valid"))
-    return bool((np.minimum(jumps, 12).mean() - 1) * np.sqrt(len(jumps)) / 2 > _LEAST_JUMPS)
+    repeats = _FEWEST_IDS <= len(counts) <= (1 - _LEAST_REPEATED) * len(ids)
+    return repeats and jumps_between(ids, response[known])
 
 
 def _is_serial(left: Floats) -> bool:

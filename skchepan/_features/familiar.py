@@ -11,9 +11,10 @@ from .._inputs.parts import saved_as
 from .._inputs.schema import arranged, column_labels, find_columns
 from .._inputs.types import Floats, Indices, Table
 from . import columns, meaning
+from .hash_set import recalled, remembered
 
-# Past this many categories, a Bloom filter of the same size stands in for their list.
-_LISTED = 4096
+# A table may have many columns of free text, so each gets little room.
+_MOST_BITS = 2**17
 
 
 @saved_as("familiar", "positions", "ends", "gappy", "others", "labels")
@@ -46,7 +47,7 @@ class Familiar:
             for j, kind in enumerate(columns.column_kinds(table)):
                 column: dict[str, Any] = {"position": j, "kind": kind}
                 if kind == columns.CATEGORY:
-                    column |= _remembered(np.unique(columns.read_column(table, j, kind)))
+                    column |= remembered(columns.read_column(table, j, kind), _MOST_BITS)
                 elif kind is not None:
                     (values,) = columns.get_columns(table, [j])
                     numbers = columns.as_numbers(values, kind)[0]
@@ -87,7 +88,7 @@ class Familiar:
             plain = {"position": j, "kind": columns.NUMBER, "meaning": {"durations": False}}
             column = others.get(j, plain)
             if column["kind"] == columns.CATEGORY:
-                result[:, j] = ~_recalled(column, columns.read_column(table, j, columns.CATEGORY))
+                result[:, j] = ~recalled(column, columns.read_column(table, j, columns.CATEGORY))
             elif column["kind"] is not None:
                 (values,) = columns.get_columns(table, [j])
                 try:
@@ -108,22 +109,3 @@ def _sparse_outside(table: Any, beyond: Any) -> Any:
     rows, among_full = np.nonzero(table[:, full].toarray() == 0)
     places = np.append(cells.row[wrong], rows), np.append(cells.col[wrong], full[among_full])
     return sparse.csr_array((np.ones(len(places[0]), bool), places), shape=table.shape)
-
-
-def _halves(keys: NDArray[np.int64]) -> NDArray[np.uint32]:
-    return np.array([keys >> 32, keys]).astype(np.uint32)
-
-
-def _remembered(keys: NDArray[np.int64]) -> dict[str, Any]:
-    if len(keys) <= _LISTED:
-        return {"listed": _halves(keys)[0].copy()}
-    bits = np.zeros(32 * _LISTED, bool)
-    bits[_halves(keys) % len(bits)] = True
-    return {"filter": np.packbits(bits)}
-
-
-def _recalled(column: dict[str, Any], keys: NDArray[np.int64]) -> NDArray[np.bool_]:
-    if "listed" in column:
-        return np.isin(_halves(keys)[0], column["listed"])
-    bits = np.unpackbits(column["filter"])
-    return np.asarray(bits[_halves(keys) % len(bits)].all(axis=0))

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._inputs.parts import saved_as
 from .._inputs.rows import spread_sample
-from .._inputs.types import Floats
+from .._inputs.types import Floats, Indices
 from . import columns, meaning
 from .block import Block, Rows, Supervision
 from .encodings import Encoding, encode_category, fit_category
@@ -73,11 +73,14 @@ def _jumps(values: Floats, responses: Floats) -> bool:
     _, ids, counts = np.unique(values[present], return_inverse=True, return_counts=True)
     if not _LEAST_IDS <= len(counts) <= len(ids) / 3:
         return False
-    for response in responses[present].T:
-        means = np.bincount(ids, response) / counts
-        within = np.sum((response - means[ids]) ** 2) / (len(ids) - len(counts)) + 1e-9
-        # Second differences ignore a smooth trend, and the cap ignores a single step in it.
-        jumps = np.diff(means, 2) ** 2 / (within * np.convolve(1 / counts, [1, 4, 1], "valid"))
-        if (np.minimum(jumps, 12).mean() - 1) * np.sqrt(len(jumps)) / 2 > _LEAST_EVIDENCE:
-            return True
-    return False
+    return any(jumps_between(ids, response) for response in responses[present].T)
+
+
+def jumps_between(ids: Indices, response: Floats) -> bool:
+    """Tell whether a response's mean jumps from one id to the next, by more than noise does."""
+    counts = np.bincount(ids)
+    means = np.bincount(ids, response) / counts
+    within = np.sum((response - means[ids]) ** 2) / (len(ids) - len(counts)) + 1e-9
+    # Second differences ignore a smooth trend, and the cap ignores a single step in it.
+    jumps = np.diff(means, 2) ** 2 / (within * np.convolve(1 / counts, [1, 4, 1], "valid"))
+    return bool((np.minimum(jumps, 12).mean() - 1) * np.sqrt(len(jumps)) / 2 > _LEAST_EVIDENCE)

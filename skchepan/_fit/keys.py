@@ -17,7 +17,7 @@ from .._crossfit.keys import Candidate, group_means, periods
 from .._crossfit.sample import OutOfFold
 from .._curves.scores import weighted_crps
 from .._features import columns
-from .._features.familiar import _remembered
+from .._features.hash_set import remembered
 from .._inputs.rows import spread_sample, take_rows
 from .._inputs.types import Floats, Indices
 from .._model.keys import Key, entity_hashes
@@ -82,7 +82,7 @@ def _are_alike(one: Candidate, other: Candidate) -> bool:
 def _key(candidate: Candidate, table: Any, relative: float, absolute: float) -> Key:
     positions, kinds = candidate.positions, candidate.kinds
     if not candidate.is_time:
-        known = _remembered(np.unique(entity_hashes(table, positions[0], kinds[0])))
+        known = remembered(entity_hashes(table, positions[0], kinds[0]))
         return Key(positions, kinds, None, known, relative, absolute)
     last = candidate.codes.argmax()
     latest = [

@@ -17,7 +17,7 @@ class RowOrderWarning(UserWarning):
 
 
 class ColumnWarning(UserWarning):
-    """A column of X holds the target, or seems not to mean what it meant in ``fit``."""
+    """A column of X holds the target."""
 
 
 class SetupWarning(UserWarning):

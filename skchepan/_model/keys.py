@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._features import columns
-from .._features.familiar import _recalled
 from .._features.fingerprints import extended
+from .._features.hash_set import recalled
 from .._inputs.parts import saved_as
 from .._inputs.precision import in_float32
 from .._inputs.types import Floats, Mask
@@ -45,7 +45,7 @@ class Key:
     def is_new(self, table: Any) -> Mask:
         """Tell which rows of a `readable` table are later, or newcomers."""
         if self.known is not None:
-            return ~_recalled(self.known, entity_hashes(table, self.positions[0], self.kinds[0]))
+            return ~recalled(self.known, entity_hashes(table, self.positions[0], self.kinds[0]))
         assert self.latest is not None
         later, tied = np.zeros(table.shape[0], bool), np.ones(table.shape[0], bool)
         for position, kind, last in zip(self.positions, self.kinds, self.latest, strict=True):

@@ -194,6 +194,8 @@ def test_a_step_that_makes_a_lag_sees_its_rows_in_order(fitted):
     assert model.consecutive_folds_
     # The noise alone needs 1.645, and a forest adds its own error.
     assert widths(model, X[600:]).mean() < (2.6 if fitted else 2)
+    # On shuffled test rows the lag would be another row's, and the intervals would cover a third.
+    assert not diagnostics.report(model, X[:600], y[:600], cv=2).findings
     with pytest.warns(RowOrderWarning, match="reads neighbouring rows"):
         wrap(box, cv=KFold(5, shuffle=True, random_state=0)).fit(X[:600], y[:600])
 
