@@ -31,7 +31,7 @@ BENCHMARKS = {
     "new_rows": r"\nnewcomers +\d",
     "durations": r"\npassed +\d",
     "totals": r"mean +zeros +\d",
-    "advice": r"\n0 +ames +\d",
+    "seeds": r"\n0 +ames +\d",
     "drift": r"MAPIE 0.01 +\d.*\n +update +\d",
 }
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

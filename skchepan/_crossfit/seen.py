@@ -21,11 +21,12 @@ from .nudging import nudged_predictions
 
 _FEWEST_ROWS, _RUNS, _RUN_LENGTH = 20, 20, 100
 # The model's error over another's. Above the first, it has too little to hide to matter.
-_SUSPECT, _BETTER, _FAR_BETTER = 0.9, 0.8, 0.5
+_SUSPECT, _BETTER, _CLEARLY_BETTER, _FAR_BETTER = 0.9, 0.8, 0.7, 0.5
 #: Predictions that differ by less than this share of the honest error are the same.
 EXACT = 0.02
 _LEAST_CORRELATION, _EVIDENCE = 0.15, 3.0
-# A nudge takes this share of a memorising model's advantage, and under half of that of a good one.
+# On a log scale, a nudge takes this share of a memorising model's advantage. From a model that is
+# just good it takes under half as much.
 _FORGOTTEN = 0.3
 # Nudged rows tell nothing if their predictions move by less than this share of the honest error.
 _LEAST_MOVE = 0.05
@@ -93,39 +94,40 @@ class Evidence:
         return found[self.distinct] if moves else None
 
     @property
-    def _forgotten(self) -> float | None:
-        """The share of the model's advantage, on a log scale, that a nudge takes away."""
-        if self._nudged is None or self._advantage >= _SUSPECT:
-            return None
-        if error_ratio(self.y, self._nudged, self._cheap) < _SMOOTH:
-            return 0.0
-        return float(np.log(error_ratio(self.y, self.own, self._nudged)) / np.log(self._advantage))
+    def _kept(self) -> float:
+        """The model's error over that of its nudged predictions, or 1 if there are none."""
+        return 1.0 if self._nudged is None else error_ratio(self.y, self.own, self._nudged)
+
+    def _is_smooth(self, advantage: float) -> bool:
+        """Tell whether even the nudged predictions are far better than some honest ones."""
+        return advantage / self._kept < _SMOOTH
 
     @property
     def is_plain(self) -> bool:
         """Whether the rows were seen beyond doubt, so that they may be refused."""
         if self._advantage >= _BETTER or self._nudged is None:
             return False
-        is_forgotten = error_ratio(self.y, self.own, self._nudged) < 0.7 and bool(self._forgotten)
-        return is_forgotten or points_to_targets(self.y, self.own, self._nudged)
+        forgets = self._kept < _CLEARLY_BETTER and not self._is_smooth(self._advantage)
+        return forgets or points_to_targets(self.y, self.own, self._nudged)
 
     @property
     def calls_for_a_trial(self) -> bool:
         """Whether copies are worth their time."""
         if self._advantage >= _SUSPECT:
             return False
-        is_just_good = self._forgotten is not None and self._forgotten < _FORGOTTEN / 2
+        is_just_good = self._nudged is not None and self._kept > self._advantage ** (_FORGOTTEN / 2)
         return self._advantage < EXACT or not is_just_good
 
     def is_borne_out(self, y: Floats, own: Floats, held_out: Floats) -> bool:
         """Tell whether the held-out predictions of copies show that the rows were seen."""
-        ratio, forgotten = error_ratio(y, own, held_out), self._forgotten
-        if ratio >= _SUSPECT:
+        advantage = error_ratio(y, own, held_out)
+        if advantage >= _SUSPECT:
             return False
-        if forgotten is not None and forgotten > _FORGOTTEN:
+        if self._kept < advantage**_FORGOTTEN and not self._is_smooth(advantage):
             return True
         # Copies that are far worse may only have had too few rows, unless no nudge could tell.
-        return (ratio > _FAR_BETTER or forgotten is None) and points_to_targets(y, own, held_out)
+        may_count = advantage > _FAR_BETTER or self._nudged is None
+        return may_count and points_to_targets(y, own, held_out)
 
     def warn_of_logged_predictions(self, method: str) -> None:
         """Warn if predictions that the user has brought seem to have seen their targets."""
