@@ -27,7 +27,7 @@ Statistic: TypeAlias = Callable[[ChebyshevBasis], Floats]
 
 MAX_TAIL_SHAPE = 0.6
 # The steps end once a whole one would gain less than this in χ².
-_MOST_ITERATIONS, _TOLERANCE = 30, 0.01
+_MOST_ITERATIONS, _TOLERANCE = 30, 1e-3
 _DAMPING = 0.7
 # A spacing this many times its expected size has half its influence.
 _OUTLYING_SPACING = 30.0

@@ -94,6 +94,13 @@ def test_a_mask_with_no_true_value_changes_nothing(X, durations):
     assert_array_equal(plain.predict_quantiles(X, LEVELS), masked.predict_quantiles(X, LEVELS))
 
 
+def test_a_black_box_that_learnt_censored_values_does_not_blur_small_noise(X, rng):
+    mean = 100 + 30 * X[:, 0] + 20 * X[:, 1]
+    model = fit_cut(X, mean + rng.normal(size=len(X)), rng.uniform(50, 200, len(X)))
+    widths = np.diff(model.predict_interval(X[NEW], 0.9)) / np.ptp(stats.norm.interval(0.9))
+    assert 0.8 < np.quantile(widths, 0.05) < np.quantile(widths, 0.95) < 1.25
+
+
 def test_rows_that_joined_late_do_not_get_short_lives(X, durations):
     joined = X[:, 2]
     forest = RandomForestRegressor(10, min_samples_leaf=15, random_state=0)

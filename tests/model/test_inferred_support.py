@@ -33,9 +33,10 @@ def spending(n, seed=0):
     ],
     ids=["signed", "far from zero", "positive", "negative", "clipped", "ratings"],
 )
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_bounds_are_inferred_where_the_targets_suggest_them(target, bounds):
     X, y = gaussian(300)
-    model = ChePANRegressor("precomputed", statistic=None, **SMALL)
+    model = ChePANRegressor("precomputed", statistic=None, max_iter=1, **SMALL)
     point = target(3 * X[:, 0])
     assert model.fit(X, target(y), y_pred=point).bounds_ == bounds
     ends = model.predict_quantiles(X[:1], [0, 1], y_pred=point[:1])[0]
@@ -147,11 +148,18 @@ def test_later_targets_may_not_pass_a_stated_bound(method):
     assert model.bounds_ == (0, None)
 
 
+@pytest.fixture(scope="module")
+def on_rounded_targets():
+    return [
+        (ChePANRegressor(FirstColumn(), **SMALL).fit(X[:500], y[:500].round()), X, y)
+        for X, y in (gaussian(5000, seed) for seed in range(4))
+    ]
+
+
 @pytest.mark.parametrize("method", ["conformalize", "update"])
-def test_an_inferred_grid_gives_way(method):
+def test_an_inferred_grid_gives_way(on_rounded_targets, method):
     coverages = []
-    for X, y in (gaussian(5000, seed) for seed in range(4)):
-        model = ChePANRegressor(FirstColumn(), **SMALL).fit(X[:500], y[:500].round())
+    for model, X, y in copy.deepcopy(on_rounded_targets):
         assert model.grid_step_ == 1
         with pytest.warns(SetupWarning, match="leave the grid of 1 .* grid_step_"):
             getattr(model, method)(X[500:2500], y[500:2500])

@@ -13,6 +13,9 @@ from skchepan import ChePANRegressor, SetupWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 SMALL = {"hidden_layer_sizes": (8,), "degree": 12, "random_state": 0}
+# What `fit` reads from the targets does not depend on training.
+UNTRAINED = SMALL | {"max_iter": 1}
+unconverged = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FINE = (np.arange(100_000) + 0.5) / 100_000
 SIZES = stats.lognorm(0.8, scale=100)
 
@@ -76,13 +79,14 @@ def test_the_anchor_holds_beside_a_mass(changes, statistic, floor):
         assert_allclose(rows.ppf(0.5 if statistic == "median" else statistic), X[:, 0], atol=1e-8)
 
 
+@unconverged
 def test_heaps_on_round_numbers_are_no_masses_and_discrete_false_finds_none_inside():
     X, y = gaussian(1000)
     heaped = np.where(np.arange(1000) % 2, y, (2 * y).round() / 2)
-    assert not len(ChePANRegressor(FirstColumn(), **SMALL).fit(X, heaped).point_masses_)
+    assert not len(ChePANRegressor(FirstColumn(), **UNTRAINED).fit(X, heaped).point_masses_)
     y[::5] = 1.25
     for discrete, masses in ("auto", [1.25]), (False, []):
-        model = ChePANRegressor(FirstColumn(), discrete=discrete, **SMALL).fit(X, y)
+        model = ChePANRegressor(FirstColumn(), discrete=discrete, **UNTRAINED).fit(X, y)
         assert model.point_masses_.tolist() == masses
 
 
@@ -126,8 +130,9 @@ def test_exact_values_come_back_to_the_bit_and_keep_the_guarantee(kind):
     assert rows.pmf(value).min() > 0.01
     assert_array_equal(rows.ppf(rows.cdf(value)), float(value))
     # Each of these 40 sets of rows calibrates in turn, and the others are new to it.
+    point = black_box.predict(X)
     rates = [
-        covered(model.conformalize(X[own], y[own]), X[400:], y[400:], 0.8)
+        covered(model.conformalize(X[own], y[own], y_pred=point[own]), X[400:], y[400:], 0.8)
         for own in np.arange(400, 2000).reshape(40, -1)
     ]
     assert np.mean(rates) > 0.8 - 2 * np.std(rates) / np.sqrt(40)
@@ -240,10 +245,11 @@ def test_targets_in_another_precision_keep_the_cap_and_what_update_has_learnt(ca
 
 @pytest.mark.filterwarnings("ignore::skchepan.SetupWarning")
 @pytest.mark.parametrize(("statistic", "masses"), [("median", [0]), ("mean", [])])
+@unconverged
 def test_zeros_among_counts_are_a_mass_only_where_the_anchor_rules_out_a_grid(statistic, masses):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(600, 2))
     rate = 0.5 + 2 * X[:, 0]
-    model = ChePANRegressor("precomputed", statistic=statistic, **SMALL)
+    model = ChePANRegressor("precomputed", statistic=statistic, **UNTRAINED)
     model.fit(X, rng.poisson(rate), y_pred=rate)
     assert model.point_masses_.tolist() == masses
