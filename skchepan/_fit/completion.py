@@ -45,7 +45,9 @@ def completed(
     columns[:, :-1] -= columns[:, :-1].mean(axis=0)
     groups = np.repeat([0, 1], [guide.shape[1], features.shape[1]])
     rows = spread_sample(len(y), _MAX_ROWS)
-    likelihood = _Likelihood(spline, least[rows], most[rows], columns[rows], sample.weights[rows])
+    # A few limits far past the exact targets would flatten h, and give every row their tail.
+    nearer = np.minimum(least[rows], y[~censored].max() + np.ptp(y[~censored]))
+    likelihood = _Likelihood(spline, nearer, most[rows], columns[rows], sample.weights[rows])
     rises, slopes = likelihood.maximise(groups)
 
     # Each draw is passed with an evenly spread share of the chance of passing the limit.

@@ -58,8 +58,9 @@ def find_outliers(sample: Sample, classes: Indices, features: Floats) -> Indices
             leap = np.abs(t[far] - gap.cut).min() * 2
             missed = np.abs(errors[far]).mean() > np.abs(values[far] - np.median(values)).mean() / 2
             suspect = missed and _are_no_outcomes(y, errors, far, leap)
-            # Where a censored target lies as far out, it is a limit that put it there.
-            suspect = suspect and exact_rows(sample)[rows[far]].all()
+            # A limit explains a censored target that is low, or that others share.
+            is_lone_and_high = far.sum() == 1 and gap.cut > 0
+            suspect = suspect and (is_lone_and_high or exact_rows(sample)[rows[far]].all())
             if suspect and not _are_predictable(features[rows], far):
                 found |= far
     return rows[found]

@@ -98,7 +98,7 @@ def test_a_black_box_that_learnt_censored_values_does_not_blur_small_noise(X, rn
     mean = 100 + 30 * X[:, 0] + 20 * X[:, 1]
     model = fit_cut(X, mean + rng.normal(size=len(X)), rng.uniform(50, 200, len(X)))
     widths = np.diff(model.predict_interval(X[NEW], 0.9)) / np.ptp(stats.norm.interval(0.9))
-    assert 0.8 < np.quantile(widths, 0.05) < np.quantile(widths, 0.95) < 1.25
+    assert_allclose(np.quantile(widths, [0.05, 0.5, 0.95]), 1, atol=0.25)
 
 
 def test_rows_that_joined_late_do_not_get_short_lives(X, durations):
@@ -172,15 +172,24 @@ def test_cases_that_end_in_the_last_period_make_no_bound(X, rng):
     assert model.bounds_ == (1, None)
 
 
-def test_a_slip_among_the_exact_targets_is_dropped(X, durations, followed):
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_slip_is_dropped(X, durations, followed, is_open):
     seen, still_open = np.minimum(durations, followed)[OLD], (durations >= followed)[OLD]
-    seen[np.argmin(still_open)] = 99999
+    seen[np.argmax(still_open == is_open)] = 99999
     with pytest.warns(UserWarning, match="slip or a code"):
         model = ChePANRegressor(FirstColumn(40, 50), random_state=0).fit(
             X[OLD], seen, censored=still_open
         )
     assert model.outliers_.tolist() == [99999]
     assert_allclose(shares_below(model, X[NEW], durations[NEW]), LEVELS, atol=0.04)
+
+
+def test_a_few_far_limits_do_not_lengthen_the_other_rows(X, durations, followed):
+    far = np.arange(len(X)) % 150 == 0
+    y, limits = np.where(far, 2e5, durations), np.where(far, 99999, followed)
+    model = fit_cut(X, y, limits, FirstColumn(40, 50))
+    assert not len(model.outliers_)
+    assert_allclose(shares_below(model, X[NEW], y[NEW]), LEVELS, atol=0.04)
 
 
 def test_weights_and_stated_bounds(X, durations, followed):

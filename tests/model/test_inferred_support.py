@@ -33,9 +33,9 @@ def spending(n, seed=0):
     ],
     ids=["signed", "far from zero", "positive", "negative", "clipped", "ratings"],
 )
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_bounds_are_inferred_where_the_targets_suggest_them(target, bounds):
     X, y = gaussian(300)
+    warnings.filterwarnings("ignore", "Training stopped at max_iter=1 ")
     model = ChePANRegressor("precomputed", statistic=None, max_iter=1, **SMALL)
     point = target(3 * X[:, 0])
     assert model.fit(X, target(y), y_pred=point).bounds_ == bounds

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from toys import FirstColumn, covered, gaussian
 
@@ -13,11 +14,15 @@ from skchepan import ChePANRegressor, SetupWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 SMALL = {"hidden_layer_sizes": (8,), "degree": 12, "random_state": 0}
-# What `fit` reads from the targets does not depend on training.
-UNTRAINED = SMALL | {"max_iter": 1}
-unconverged = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FINE = (np.arange(100_000) + 0.5) / 100_000
 SIZES = stats.lognorm(0.8, scale=100)
+
+
+def masses_of(X, y, box=None, **settings):
+    """They are found before any training, so one step will do."""
+    model = ChePANRegressor(box or FirstColumn(), max_iter=1, **SMALL | settings)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(X, y).point_masses_.tolist()
 
 
 def claims(n, share, seed=0):
@@ -79,15 +84,13 @@ def test_the_anchor_holds_beside_a_mass(changes, statistic, floor):
         assert_allclose(rows.ppf(0.5 if statistic == "median" else statistic), X[:, 0], atol=1e-8)
 
 
-@unconverged
 def test_heaps_on_round_numbers_are_no_masses_and_discrete_false_finds_none_inside():
     X, y = gaussian(1000)
     heaped = np.where(np.arange(1000) % 2, y, (2 * y).round() / 2)
-    assert not len(ChePANRegressor(FirstColumn(), **UNTRAINED).fit(X, heaped).point_masses_)
+    assert not masses_of(X, heaped)
     y[::5] = 1.25
     for discrete, masses in ("auto", [1.25]), (False, []):
-        model = ChePANRegressor(FirstColumn(), discrete=discrete, **UNTRAINED).fit(X, y)
-        assert model.point_masses_.tolist() == masses
+        assert masses_of(X, y, discrete=discrete) == masses
 
 
 def test_weights_count_in_the_mass():
@@ -245,11 +248,8 @@ def test_targets_in_another_precision_keep_the_cap_and_what_update_has_learnt(ca
 
 @pytest.mark.filterwarnings("ignore::skchepan.SetupWarning")
 @pytest.mark.parametrize(("statistic", "masses"), [("median", [0]), ("mean", [])])
-@unconverged
 def test_zeros_among_counts_are_a_mass_only_where_the_anchor_rules_out_a_grid(statistic, masses):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(600, 2))
     rate = 0.5 + 2 * X[:, 0]
-    model = ChePANRegressor("precomputed", statistic=statistic, **UNTRAINED)
-    model.fit(X, rng.poisson(rate), y_pred=rate)
-    assert model.point_masses_.tolist() == masses
+    assert masses_of(X, rng.poisson(rate), FirstColumn(2, 0.5), statistic=statistic) == masses
