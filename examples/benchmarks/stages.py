@@ -41,7 +41,7 @@ STAGES = {
     "start": (without("_fit.objectives.fit_curve", normal_curve), "none"),
     "training": (without("_network.optimizer.Soap.step", lambda *_: None), "none"),
     "calibration": (without("_fit.objectives.recalibrate", no_correction), "none"),
-    "trends": (without("_fit.stages.fit_trends", lambda *_: None), "beyond"),
+    "trends": (without("_fit.stages.fit_trends", lambda *_, **__: None), "beyond"),
     "bending": (without("_model.bending.Bending.bend", lambda _, free, *__: free), "mean"),
 }
 bench = Bench.start(__file__, __doc__, stages=STAGES)

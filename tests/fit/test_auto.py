@@ -14,7 +14,8 @@ from skchepan import ChePANRegressor, SetupWarning, diagnostics
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def test_a_true_mean_keeps_its_anchor(model):
+def test_a_true_mean_keeps_its_anchor():
+    model = ChePANRegressor(FirstColumn(), random_state=0).fit(*gaussian(2000))
     X, y = gaussian(200, seed=1)
     assert (model.statistic, model.statistic_) == ("auto", "mean")
     assert_allclose(model.predict_distribution(X).mean(), model.predict(X), atol=1e-9)
