@@ -15,6 +15,9 @@ from .black_box import predict, unfitted_copy
 from .fit_call import FitCall
 from .folds import Splits
 
+# Finding each row that a copy refuses takes several calls, and the others must stand for all.
+_MOST_REFUSED, _MOST_REFUSED_SHARE = 200, 0.2
+
 
 def _unshared(value: Any) -> Any:
     """Return a copy of a fit argument, such as a callback that remembers its best score."""
@@ -34,6 +37,21 @@ def _fit(estimator: Any, X: Table, y: Any, rows: Indices, params: dict[str, Any]
     return model
 
 
+def predict_where_possible(model: Any, X: Table, rows: Indices) -> Floats:
+    """Return NaN for a few rows that a model refuses, such as those of a category that it lacks."""
+    result, parts, refused = np.full(len(rows), np.nan), [np.arange(len(rows))], 0
+    while parts:
+        part = parts.pop()
+        try:
+            result[part] = predict(model, copy_rows(X, rows[part]))
+        except Exception:  # Each encoder has its own.
+            if len(part) > 1:
+                parts += np.array_split(part, 2)
+            elif (refused := refused + 1) > min(_MOST_REFUSED, _MOST_REFUSED_SHARE * len(rows)):
+                raise
+    return result
+
+
 def _fit_fold(
     estimator: Any,
     X: Table,
@@ -41,19 +59,23 @@ def _fit_fold(
     split: tuple[Indices, Indices],
     params: dict[str, Any],
     keep: bool,
+    strict: bool,
 ) -> tuple[Any, Floats]:
     """Return a fold's model, if it is to be kept, and its predictions for the test rows."""
     try:
-        model = _fit(estimator, X, y, split[0], params)
-        return model if keep else None, predict(model, copy_rows(X, split[1]))
+        model, test = _fit(estimator, X, y, split[0], params), split[1]
+        found = (
+            predict(model, copy_rows(X, test)) if strict else predict_where_possible(model, X, test)
+        )
     except Exception as error:
         error.add_note(
             f"This happened in a fold of cross-fitting, which trains a copy of the estimator on "
             f"{len(split[0])} of the {count_rows(X)} rows and predicts others. A fold can lack a "
             "rare category, or be too small. Let the estimator cope with that, as with "
-            "handle_unknown='ignore', or change cv, or pass a fitted estimator and new rows."
+            "handle_unknown='ignore', or change cv, or pass a fitted estimator."
         )
         raise
+    return model if keep else None, found
 
 
 @dataclass
@@ -68,30 +90,33 @@ class CrossFitter:
     n_jobs: int | None
     verbose: bool
 
+    def __post_init__(self) -> None:
+        # `fit_all` may change the user's own arguments, as it does a callback.
+        self._as_given = self._unshared(self.params)
+
+    def _unshared(self, params: dict[str, Any]) -> dict[str, Any]:
+        count = len(self.call.target)
+        return {k: v if is_per_row(v, count) else _unshared(v) for k, v in params.items()}
+
     def fit_all(self) -> Any:
-        """Return a copy that is fitted on all rows."""
-        return self.run([], refit=True)[0]
+        """Return a copy that is fitted on all rows, with the user's own arguments."""
+        with config_context(enable_metadata_routing=self.routed):
+            return _fit(self.estimator, self.call.X, self.call.y, self.call.rows, self.params)
 
-    def predict(self, splits: Splits) -> Floats:
-        """Return each row's out-of-fold prediction."""
-        return self.run(splits)[1]
+    def run(self, splits: Splits, *, strict: bool = False) -> tuple[Any, Floats]:
+        """Return the first fold's model, and each row's out-of-fold prediction.
 
-    def run(self, splits: Splits, *, refit: bool = False, keep: bool = False) -> tuple[Any, Floats]:
-        """Return a model, and each row's out-of-fold prediction.
-
-        The model is fitted on all rows if `refit`, and is the first fold's if `keep`. A row tested
-        by several folds takes the last, since an average would understate the error. A row tested
-        by none has NaN.
+        A row tested by several folds takes the last, since an average would understate the error.
+        A row tested by none has NaN. Unless `strict`, so have a few that their copy refuses.
         """
-        X, y, count = self.call.X, self.call.y, len(self.call.target)
-        # The refit is the longest job, so it goes first. It alone gets the user's own arguments.
-        jobs = [delayed(_fit)(self.estimator, X, y, self.call.rows, self.params)] if refit else []
-        for fold, split in enumerate(splits):
-            own = {k: v if is_per_row(v, count) else _unshared(v) for k, v in self.params.items()}
-            jobs.append(delayed(_fit_fold)(self.estimator, X, y, split, own, keep and not fold))
+        X, y, fit = self.call.X, self.call.y, delayed(_fit_fold)
+        jobs = [
+            fit(self.estimator, X, y, split, self._unshared(self._as_given), not fold, strict)
+            for fold, split in enumerate(splits)
+        ]
         with config_context(enable_metadata_routing=self.routed):
             outputs = Parallel(n_jobs=self.n_jobs)(tqdm(jobs, "Copies", disable=not self.verbose))
-        model, held_out = outputs.pop(0) if refit else outputs[0][0], np.full(count, np.nan)
+        held_out = np.full(len(self.call.target), np.nan)
         for (_, test), (_, output) in zip(splits, outputs, strict=True):
             held_out[test] = output
-        return model, held_out
+        return outputs[0][0], held_out

@@ -207,4 +207,5 @@ class FoldPlan:
         splitter = GroupKFold(
             min(MEMBERS, len(np.unique(units))), shuffle=True, random_state=self.seed
         )
-        return self._last_tests(list(splitter.split(rows, groups=units)))[: len(rows)]
+        splits = [(rows[train], rows[test]) for train, test in splitter.split(rows, groups=units)]
+        return self._last_tests(splits)[rows]

@@ -23,6 +23,7 @@ _FEWEST_ROWS, _SCREENED_ROWS, _MOST_COLUMNS = 50, 20_000, 200
 _LEAST_SHARE, _SIGNIFICANCE = 0.01, 1e-4
 # A time goes one way in this share of its steps. In a panel, it starts again with each series.
 _ONE_WAY, _FINER_ONE_WAY = 0.65, 0.9
+_SORTED = 0.95
 _YEARS = 1900, 2100
 _MOST_TIMES, _FEWEST_PERIODS = 2, 3
 # Numbers can name an entity if there are so many, and this share of the rows repeat another's.
@@ -71,15 +72,13 @@ class Survey:
 
         left, entities = survey.unexplained(ranks)[distinct], []
         for j, kind in kinds.items():
-            if j in values and (
-                _is_dated(values[j], kind) or not _jumps(values[j][distinct], left)
-            ):
+            if j in values and (kind == columns.TIME or not _jumps(values[j][distinct], left)):
                 continue
             codes = np.unique(entity_hashes(table, j, kind), return_inverse=True)[1]
             if share := _share_explained(left, codes[distinct]):
                 entities.append((share, Candidate([j], [kind], False, codes)))
         # Sorting by the target sorts its noise too, and says nothing of how the rows were drawn.
-        is_serial = _one_way(y[distinct]) < 1 and _is_serial(left)
+        is_serial = _one_way(y[distinct]) < _SORTED and _is_serial(left)
         in_runs = any(np.mean(np.diff(each.codes[distinct]) == 0) > 0.5 for _, each in entities)
 
         times = _times(values, kinds, distinct)

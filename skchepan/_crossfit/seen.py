@@ -40,10 +40,12 @@ def error_ratio(y: Floats, own: Floats, other: Floats) -> float:
     return float((np.abs(y - own).mean() + rounding) / (np.abs(y - other).mean() + rounding))
 
 
-def points_to_targets(y: Floats, own: Floats, other: Floats) -> bool:
+def points_to_targets(
+    y: Floats, own: Floats, other: Floats, least: float = _LEAST_CORRELATION
+) -> bool:
     """Tell whether y − f has a clear rank correlation with f − g."""
     left, taken = standard_ranks(np.column_stack([y - own, own - other])).T
-    return bool(np.mean(left * taken) > max(_LEAST_CORRELATION, _EVIDENCE / np.sqrt(len(y))))
+    return bool(np.mean(left * taken) > max(least, _EVIDENCE / np.sqrt(len(y))))
 
 
 def _runs(count: int) -> Indices:
@@ -105,8 +107,11 @@ class Evidence:
     @property
     def is_plain(self) -> bool:
         """Whether the rows were seen beyond doubt, so that they may be refused."""
-        if self._advantage >= _BETTER or self._nudged is None:
+        if self._advantage >= _BETTER:
             return False
+        if self._nudged is None:  # A model that is just good can point too, so more is asked.
+            points = points_to_targets(self.y, self.own, self._cheap, 2 * _LEAST_CORRELATION)
+            return points and self._advantage < _CLEARLY_BETTER
         forgets = self._kept < _CLEARLY_BETTER and not self._is_smooth(self._advantage)
         return forgets or points_to_targets(self.y, self.own, self._nudged)
 
@@ -129,13 +134,13 @@ class Evidence:
         may_count = advantage > _FAR_BETTER or self._nudged is None
         return may_count and points_to_targets(y, own, held_out)
 
-    def warn_of_logged_predictions(self, method: str) -> None:
-        """Warn if predictions that the user has brought seem to have seen their targets."""
+    def warn_if_likely(self, subject: str, method: str) -> None:
+        """Warn on evidence that no trial can test, and that is too weak for an error."""
         if self._advantage < _FAR_BETTER and points_to_targets(self.y, self.own, self._cheap):
             warn(
-                f"The y_pred passed to {method} follows each row's own noise. If the model was "
-                "trained on these rows, the intervals will be far too narrow: pass the fitted "
-                "model as estimator, with no y_pred, or predictions made without these targets.",
+                f"{subject} seems to follow the noise of the rows passed to {method}. If the model "
+                "was trained on them, the intervals will be far too narrow: pass a model that can "
+                "be copied, other rows, or predictions that were made without these targets.",
                 InSampleWarning,
             )
 

@@ -14,7 +14,7 @@ from .._inputs.types import Floats
 from .._inputs.warning_classes import RowOrderWarning, warn
 from . import black_box, copies, fittedness, routing
 from .cross_fitting import CrossFitter
-from .folds import FoldPlan
+from .folds import FoldPlan, Splits
 from .predictions import NEEDS_Y_PRED
 from .sample import Sample
 from .seen import EXACT, Evidence, error_ratio
@@ -84,10 +84,10 @@ class CrossFitted(Source):
         params = routing.fit_params(wrapper, estimator, call)
         routing.refuse_arguments_that_predict_needs(estimator, params, len(call.target))
         fitter = self._fitter(estimator, plan, params, get_config()["enable_metadata_routing"])
-        refitted, held_out = fitter.run(plan.splits, refit=True)
-        if (suited := _suited_to(refitted, plan)) is not plan:
-            plan, held_out = suited, fitter.predict(suited.splits)
-        sample = _sample_of(plan, held_out)
+        splits = plan.splits  # A bad `cv` is refused before any fit.
+        refitted = fitter.fit_all()
+        plan = _suited_to(refitted, plan, splits)
+        sample = _sample_of(plan, fitter.run(plan.splits, strict=True)[1])
         if copies.has_fitted_members(estimator):
             _refuse_if_seen(Evidence.of(refitted, sample.X, sample.y, sample.point), estimator)
 
@@ -98,15 +98,13 @@ class CrossFitted(Source):
 
 def _sample_of(plan: FoldPlan, held_out: Floats) -> Sample:
     sample = plan.sample(cross_fitted=True)
-    sample.prediction = held_out[plan.tested]
-    return sample
+    sample.prediction = held_out[sample.positions]
+    return sample.take(np.flatnonzero(~np.isnan(sample.prediction)))
 
 
-def _suited_to(estimator: Any, plan: FoldPlan) -> FoldPlan:
+def _suited_to(estimator: Any, plan: FoldPlan, splits: Splits) -> FoldPlan:
     """Return a plan whose folds keep their neighbours, if a fitted model reads those."""
-    if plan.is_consecutive or not black_box.reads_other_rows(
-        estimator, plan.call.X, plan.splits[0][1]
-    ):
+    if plan.is_consecutive or not black_box.reads_other_rows(estimator, plan.call.X, splits[0][1]):
         return plan
     if not plan.is_stated:
         return plan.in_order()
@@ -159,16 +157,17 @@ class Fitted(Source):
         except Exception as error:  # Copies may fail in any way, and the rows may yet be new.
             _refuse_if_seen(evidence, estimator, f"one failed with {error!r}")
         _refuse_if_seen(evidence, estimator)
+        evidence.warn_if_likely("The estimator, which cannot be copied,", "fit")
         return as_it_is
 
     def _tried(self, own: HeldOut, untrained: Any, evidence: Evidence) -> HeldOut:
         """Return the predictions of copies if they show that the rows were seen, or else `own`."""
-        plan = _suited_to(own.estimator, own.plan)
+        plan = _suited_to(own.estimator, own.plan, own.plan.splits)
         params = routing.weights_and_groups(untrained, plan.call)
         fitter = self._fitter(untrained, plan, params, routed=False)
-        copy, held_out = fitter.run(plan.splits, keep=True)
+        copy, held_out = fitter.run(plan.splits)
         sample = _sample_of(plan, held_out)
-        y, prediction = sample.y, own.sample.point[plan.call.rows.searchsorted(plan.tested)]
+        y, prediction = sample.y, own.sample.point[plan.call.rows.searchsorted(sample.positions)]
         if error_ratio(y, prediction, sample.point) >= _SAME_ERROR:
             return own
         seen = evidence.is_plain or evidence.is_borne_out(y, prediction, sample.point)
@@ -190,7 +189,7 @@ class Precomputed(Source):
         if plan.call.prediction is None:
             raise ValueError(NEEDS_Y_PRED)
         sample = self._whole_sample(plan)
-        Evidence.of(None, sample.X, sample.y, sample.point).warn_of_logged_predictions("fit")
+        Evidence.of(None, sample.X, sample.y, sample.point).warn_if_likely("y_pred", "fit")
         return HeldOut(sample, plan)
 
 

@@ -18,7 +18,7 @@ from .._conformal.intervals import (
 from .._conformal.nested import NestedLimits
 from .._conformal.strata import column_name, labels_to_serve, read_labels
 from .._conformal.thresholds import Conformal
-from .._crossfit import black_box
+from .._crossfit.cross_fitting import predict_where_possible
 from .._crossfit.fit_call import FitSummary
 from .._crossfit.fit_rows import FitRows
 from .._crossfit.predictions import point_predictions
@@ -31,7 +31,7 @@ from .._inputs.checks import (
     check_target,
     check_weights,
 )
-from .._inputs.rows import copy_table, count_rows
+from .._inputs.rows import count_rows
 from .._inputs.schema import INTERVAL_LABELS, arranged, labelled
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
@@ -67,9 +67,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     def _censored(self, censored: ArrayLike | None, X: Table) -> Mask | None:
         return check_censored(censored, X, required=self._fit_summary.censored)
 
-    def _refuse_rows_of_fit(self, X: Table, y: Floats, method: str) -> None:
+    def _share_of_fit(self, X: Table, y: Floats) -> float:
         rows = arranged(X, self._model.encoder.labels)
-        if self._seen_rows and (share := self._seen_rows.share_in(rows, y)):
+        return self._seen_rows.share_in(rows, y) if self._seen_rows else 0.0
+
+    def _refuse_rows_of_fit(self, X: Table, y: Floats, method: str) -> None:
+        if share := self._share_of_fit(X, y):
             raise ValueError(
                 f"About {share:.0%} of the rows passed to {method} were already seen in fit, so "
                 "their errors say nothing of new rows. Pass rows that were kept out of fit."
@@ -79,7 +82,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self, X: Table, y: Floats, point: Floats, logged: bool
     ) -> None:
         if self.estimator_ is None:
-            Evidence.of(None, X, y, point).warn_of_logged_predictions("conformalize")
+            Evidence.of(None, X, y, point).warn_if_likely("y_pred", "conformalize")
         elif not logged and Evidence.of(self.estimator_, X, y, point).is_plain:
             raise ValueError(
                 "The estimator was trained on the rows passed to conformalize, so no guarantee "
@@ -88,10 +91,13 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
     def _unseen_predictions(self, X: Table, y: Floats) -> Floats | None:
         """Return a copy's predictions, if the user's model has seen these rows as it had fit's."""
-        if self._copy is None:
+        if self._copy is None or self._share_of_fit(X, y):  # The copy has seen those too.
             return None
-        own, other = point_predictions(self, X, None), black_box.predict(self._copy, copy_table(X))
-        return other if own is not None and is_flattered(y, own, other) else None
+        own = point_predictions(self, X, None)
+        assert own is not None
+        other = predict_where_possible(self._copy, X, np.arange(len(y)))
+        other = np.where(np.isnan(other), own, other)
+        return other if is_flattered(y, own, other) else None
 
     def _remember_originals(self, originals: Floats) -> None:
         """Record what exact values are on the user's scale, which only a wrapper can see."""
@@ -386,8 +392,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """Return 1 - CRPS / CRPS of the marginal distribution of ``y``.
 
         This is a D² score, not R². R² depends on the estimator alone, so every ``degree`` would
-        tie in a search. If a fitted estimator was trained on the rows of ``fit`` and on these
-        too, as in a search over its own rows, a copy that has not seen them is scored in its place.
+        tie in a search. In a search over a fitted estimator's own rows, a copy that has not seen
+        the test fold is scored in its place. The rows of ``fit`` itself score too well, as usual.
 
         Parameters
         ----------

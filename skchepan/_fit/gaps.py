@@ -69,7 +69,7 @@ def find_outliers(sample: Sample, classes: Indices, features: Floats) -> Indices
 def _are_no_outcomes(y: Floats, errors: Floats, far: Mask, leap: float) -> bool:
     """Tell whether far targets are codes by their digits, or one value that nothing allows for."""
     distinct = np.unique(y[far])
-    if all(_NINES.fullmatch(f"{abs(value):g}".replace(".", "")) for value in distinct):
+    if all(_NINES.fullmatch(f"{abs(value):.15g}".replace(".", "")) for value in distinct):
         return True
     if len(distinct) > 1 or leap < _LONE_LEAP:
         return False

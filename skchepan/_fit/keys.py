@@ -41,32 +41,28 @@ def fit_keys(out_of_fold: OutOfFold, plan: FoldPlan, fitter: CrossFitter | None)
     """Return the candidates whose new values make the errors grow, each with its variance."""
     if not plan.survey.candidates:
         return []
-    held_out, table = (
-        _HeldOut.of(out_of_fold, plan),
-        columns.readable(take_rows(plan.call.X, plan.call.rows)),
-    )
+    held_out = _HeldOut.of(out_of_fold, plan)
+    table = columns.readable(take_rows(plan.call.X, plan.call.rows))
     # The trials at most double the number of fits.
     trials_left = (len(plan.splits) + 1) // _TRIED_PARTS if fitter else 0
     keys: list[Key] = []
-    tried: list[Candidate] = []
+    judged: list[Candidate] = []
     for candidate in plan.survey.candidates:
-        if any(_are_alike(candidate, other) for other in tried):
+        if any(_are_alike(candidate, other) for other in judged):
             continue
-        variance = held_out.added_variance(
-            candidate, held_out.without_effect(candidate, bool(fitter))
-        )
-        if variance and not candidate.is_time:
-            variance = _UNTRIED_FACTOR * variance[0], _UNTRIED_FACTOR * variance[1]
-        worth_a_trial = candidate.is_time or (
-            variance and candidate.codes.max() >= _FEWEST_ENTITIES
-        )
-        if fitter and trials_left and worth_a_trial:
-            trials_left -= 1
-            if (found := _in_trial(candidate, plan, fitter)) is not None:
-                variance = held_out.added_variance(candidate, found[held_out.positions])
-        elif fitter and any(candidate.positions[0] in each.positions for each in tried):
+        estimate = held_out.estimated_variance(candidate, cross_fitted=bool(fitter))
+        is_worth_it = candidate.is_time or (estimate and candidate.codes.max() >= _FEWEST_ENTITIES)
+        as_new = None
+        if fitter and trials_left and is_worth_it:
+            as_new, trials_left = _in_trial(candidate, plan, fitter), trials_left - 1
+        elif fitter and any(candidate.positions[0] in each.positions for each in judged):
             continue  # A part of a time that has had its trial.
-        tried.append(candidate)
+        judged.append(candidate)
+        variance = (
+            estimate
+            if as_new is None
+            else held_out.added_variance(candidate, as_new[held_out.positions])
+        )
         if variance:
             keys.append(_key(candidate, table, *variance))
     return keys
@@ -104,7 +100,7 @@ def _trial_splits(candidate: Candidate, rows: Indices) -> Splits:
 
 def _in_trial(candidate: Candidate, plan: FoldPlan, fitter: CrossFitter) -> Floats | None:
     try:
-        return fitter.predict(_trial_splits(candidate, plan.call.rows))
+        return fitter.run(_trial_splits(candidate, plan.call.rows))[1]
     except Exception:  # The user did not ask for these folds, so they must not stop the fit.
         return None
 
@@ -157,14 +153,18 @@ class _HeldOut:
         codes = candidate.codes[self.rows]
         return periods(codes, _PERIODS) if candidate.is_time else codes
 
-    def without_effect(self, candidate: Candidate, cross_fitted: bool) -> Floats:
-        """Return the predictions less what they know of each row's own period or entity."""
+    def estimated_variance(
+        self, candidate: Candidate, *, cross_fitted: bool
+    ) -> tuple[float, float] | None:
+        """Return a and b with no trial, by taking the key's own effect out of the predictions."""
         if candidate.is_time and self.prediction is not None and not cross_fitted:
-            return self.prediction  # A deployed model is taken to be older than these rows.
+            # A deployed model is taken to be older than these rows.
+            return self.added_variance(candidate, self.prediction)
         point = self.medians if self.prediction is None else self.prediction
-        return point - _effects(
-            self.plan.survey.unexplained(point, self.rows), self._groups(candidate)
-        )
+        effects = _effects(self.plan.survey.unexplained(point, self.rows), self._groups(candidate))
+        found = self.added_variance(candidate, point - effects)
+        factor = 1.0 if candidate.is_time else _UNTRIED_FACTOR
+        return found and (factor * found[0], factor * found[1])
 
     def added_variance(self, candidate: Candidate, as_new: Floats) -> tuple[float, float] | None:
         """Return a and b, given predictions made as for new rows, or None if the errors stay."""

@@ -192,7 +192,7 @@ def _without_outliers(sample: Sample, outliers: Indices) -> Sample:
     first = outliers[0]
     predicted = "" if sample.prediction is None else f" where {sample.point[first]:g} was predicted"
     warn(
-        f"{len(outliers)} row(s) look like a slip or a code, such as {sample.y[first]:g}"
+        f"{len(outliers)} row(s) look like a slip or a code, such as {sample.y[first]:.10g}"
         f"{predicted}, so the distribution was learnt without them. An estimator that is trained "
         "on them may predict poorly, so drop them. If they are real, pass drop_outliers=False.",
         SetupWarning,

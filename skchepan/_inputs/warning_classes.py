@@ -5,9 +5,9 @@ import warnings
 
 
 class InSampleWarning(UserWarning):
-    """Predictions that were passed as ``y_pred`` seem to have been made with their own targets.
+    """``y_pred``, or a model that cannot be copied, seems to have seen the targets.
 
-    Intervals learnt from such predictions are too narrow. With no model to try, this is a guess,
+    Intervals learnt from such predictions are too narrow. With no copy to try, this is a guess,
     and silence proves nothing.
     """
 

@@ -146,3 +146,12 @@ def test_groups_and_a_splitter_turn_the_guess_off():
         barely_trained(tree, cv=KFold(2)).fit(SOLD, PRICES),
     ):
         assert_array_equal(model.key_columns_, [])
+
+
+def test_ids_that_look_like_years_still_name_entities():
+    rng = np.random.default_rng(0)
+    shop = 2 * rng.integers(45, size=900)
+    y = rng.normal(0, 3, 90)[shop] + rng.normal(size=900)
+    model = barely_trained(DecisionTreeRegressor(), cv=5).fit(2000 + shop[:, None], y)
+    known, new = widths(model, np.array([[2040], [2041]]))
+    assert new > 2 * known

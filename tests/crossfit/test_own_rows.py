@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from toys import FirstColumn, barely_trained, covered, gaussian
 
@@ -208,3 +208,21 @@ def test_a_model_with_the_mixin_alone():
         pass
 
     assert_array_equal(barely_trained(Rule()).fit(X, y).predict(X), 3 * X[:, 0])
+
+
+def categories(count, seed):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(6, size=(count, 5))
+    return pd.DataFrame(np.array(list("abcdef"))[codes]), codes[:, 0] + rng.normal(size=count)
+
+
+def test_a_category_that_comes_once_does_not_stop_the_copies():
+    X, y = categories(500, seed=0)
+    X.iloc[0, 1] = "lone"
+    deployed = make_pipeline(OneHotEncoder(), RandomForestRegressor(15, random_state=0)).fit(X, y)
+    model = ChePANRegressor(deployed, random_state=0).fit(X[:300], y[:300])
+    assert covered(model, *categories(1000, seed=1)) == pytest.approx(0.9, abs=0.06)
+    # No row of categories alone can be nudged.
+    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+        model.conformalize(X[300:], y[300:])
+    model.conformalize(*categories(200, seed=2))

@@ -134,8 +134,8 @@ def test_smooth_noise_and_segments_have_no_gap(n):
 
 @pytest.mark.parametrize(
     "wrong",
-    [[99999] * 10, [-999] * 50, [9998, 9999] * 5, [1e6] * 10, [4321.5]],
-    ids=["a code", "a common code", "two codes", "a round code", "a slip"],
+    [[99999] * 10, [-999] * 50, [9998, 9999] * 5, [1e6] * 10, [4321.5], [9999999, 99999.99] * 5],
+    ids=["a code", "a common code", "two codes", "a round code", "a slip", "long codes"],
 )
 def test_slips_and_codes_leave_the_other_rows_alone(wrong):
     X, y = gaussian(1000)
