@@ -14,7 +14,7 @@ from .._inputs.types import Floats, Table
 _TREES, _TRIED_COLUMNS, _MOST_COLUMNS = 30, 8, 200
 
 
-def plain_numbers(X: Table) -> Floats:
+def _plain_numbers(X: Table) -> Floats:
     """Return standardised numbers for a table, with a category's number in place of it."""
     table = columns.every_cell(X)
     if sparse.issparse(table):
@@ -34,20 +34,25 @@ def plain_numbers(X: Table) -> Floats:
     )
 
 
-def cheap_forest(column_count: int, **settings: Any) -> Any:
-    """Return a small forest, which can memorise whatever a flexible black box can."""
-    tried = min(column_count, _TRIED_COLUMNS)
-    return ExtraTreesRegressor(_TREES, max_features=tried, random_state=0, **settings)
+def cheap_predictions(X: Table, y: Floats, good_enough: float) -> Floats:
+    """Predict each row from the others, by the best of a ridge, a forest and their mean.
 
-
-def cheap_predictions(X: Table, y: Floats) -> Floats:
-    """Predict each row from the others, by the best of a forest, a ridge and their mean."""
-    numbers, centre, spread = plain_numbers(X), y.mean(), y.std()
+    The forest is spared if the ridge's mean absolute error is `good_enough`.
+    """
+    numbers, centre, spread = _plain_numbers(X), y.mean(), y.std()
     target = (y - centre) / spread
-    forest = cheap_forest(numbers.shape[1], bootstrap=True, oob_score=True)
-    out_of_bag = forest.fit(numbers, target).oob_prediction_
+
+    def error(predictions: Floats) -> float:
+        return float(spread * np.abs(target - predictions).mean())
+
     # With a scoring, the stored results are the leave-one-out predictions.
     ridge = RidgeCV([1.0], scoring="r2", store_cv_results=True)
-    left_out = ridge.fit(numbers, target).cv_results_[:, 0]
-    candidates = out_of_bag, left_out, (out_of_bag + left_out) / 2
-    return centre + spread * min(candidates, key=lambda each: np.abs(target - each).mean())
+    best = ridge.fit(numbers, target).cv_results_[:, 0]
+    if error(best) > good_enough:
+        tried = min(numbers.shape[1], _TRIED_COLUMNS)
+        forest = ExtraTreesRegressor(
+            _TREES, max_features=tried, bootstrap=True, oob_score=True, random_state=0
+        )
+        out_of_bag = forest.fit(numbers, target).oob_prediction_
+        best = min(best, out_of_bag, (best + out_of_bag) / 2, key=error)
+    return centre + spread * best

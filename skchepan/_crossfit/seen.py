@@ -80,7 +80,8 @@ class Evidence:
     def _cheap(self) -> Floats:
         if len(self.y) < _FEWEST_ROWS or not np.ptp(self.y):
             return self.own
-        return cheap_predictions(copy_rows(self.X, self.distinct), self.y)
+        clears_the_model = float(np.abs(self.y - self.own).mean() / _SUSPECT)
+        return cheap_predictions(copy_rows(self.X, self.distinct), self.y, clears_the_model)
 
     @property
     def _advantage(self) -> float:
