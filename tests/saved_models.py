@@ -139,9 +139,7 @@ def fitted_models():
     models["two peaks"] = chepan(statistic="auto").fit(
         X_fit, 3 * X_fit["x"] + noise + 15 * (y_fit % 1 < 0.4)
     )
-    by_week_and_city = 3 * np.sin(X_fit["day"].astype("int64") // (7 * 86_400 * 10**9) / 3) + 4 * (
-        X_fit["city"] == "calm"
-    )
+    by_week_and_city = 8 * X_fit["day"].rank(pct=True) + 4 * (X_fit["city"] == "calm")
     models["keys"] = chepan(statistic="auto").fit(X_fit, y_fit + by_week_and_city)
     models["censored"] = chepan(statistic="auto").fit(
         X_fit, y_fit.clip(max=2.5), censored=y_fit > 2.5
