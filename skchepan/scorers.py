@@ -47,10 +47,11 @@ _LEAST_FOLLOWED = 0.1
 def _followed(y: Floats, censored: Mask) -> tuple[Floats, float, Floats]:
     """Return the targets cut off at a horizon, that horizon, and 1 / the chance to see each one."""
     follow_up = ecdf(CensoredData.right_censored(y, ~censored)).sf
-    chances = follow_up.evaluate(np.nextafter(y, -np.inf))
-    horizon = y[chances >= _LEAST_FOLLOWED].max()
-    is_known = ~censored | (y >= horizon)
-    return np.minimum(y, horizon), horizon, is_known / np.maximum(chances, chances[y == horizon][0])
+    reached = follow_up.evaluate(np.nextafter(y, -np.inf))
+    horizon = y[reached >= _LEAST_FOLLOWED].max()
+    # A target is seen if its limit lies past it. One at the horizon needs only to be reached.
+    chances = np.where(y < horizon, follow_up.evaluate(y), reached[y == horizon][0])
+    return np.minimum(y, horizon), horizon, (~censored | (y >= horizon)) / chances
 
 
 @dataclass(repr=False, eq=False)

@@ -105,7 +105,9 @@ class FitSummary:
     def of(cls, call: FitCall) -> "FitSummary":
         """Summarise checked arguments, and refuse a `y_pred` that is far off the scale of y."""
         y, reliability = call.target[call.rows], None
-        if call.prediction is not None and np.ptp(point := call.prediction[call.rows]):
+        # Censored targets may lie far under predictions that are right.
+        comparable = call.prediction if call.is_censored is None else None
+        if comparable is not None and np.ptp(point := comparable[call.rows]):
             bins = np.array_split(np.argsort(point), _BINS)
             reliability = np.array([[np.median(point[rows]), y[rows].mean()] for rows in bins]).T
             if np.abs(reliability[0] - reliability[1]).mean() > _OFF_SCALE * y.std() > 0:

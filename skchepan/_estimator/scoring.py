@@ -7,7 +7,7 @@ from .._distribution import QuantileDistribution
 from .._inputs.types import Floats, Mask
 from ..metrics import _marginal_crps
 
-_MOST_HAZARD_STEPS = 50
+_CELLS, _MOST_HAZARD_STEPS = 1000, 50
 # One target that the model calls impossible must not decide a search.
 _LEAST_CHANCE = 1e-9
 
@@ -23,18 +23,27 @@ def likelihood_skill(
 ) -> float:
     """Return 1 − L₀ / L, where L is the geometric mean of the rows' censored likelihoods.
 
-    That is a proper score even if the follow-up depends on X (Rindt et al. 2022). L₀ is that of one
-    distribution for all rows, with a piecewise constant hazard.
+    That is a proper score even if the follow-up depends on X (Rindt et al. 2022). An exact target
+    counts by the probability of a narrow cell around it, so that masses and densities compare in
+    any unit. L₀ is that of one distribution for all rows.
     """
-    if not (spread := np.ptp(y[weights > 0])):
+    if not (cell := np.ptp(y[weights > 0]) / _CELLS):
         return 0.0
-    at_least = np.maximum(rows.sf(y) + rows.pmf(y), _LEAST_CHANCE)
-    density = np.maximum(rows.logpdf(y), np.log(_LEAST_CHANCE / spread))
-    own = np.average(np.where(censored, np.log(at_least), density), weights=weights)
+    above = np.where(censored, 0, rows.sf(y + cell / 2))
+    chances = np.maximum(rows.sf(y - cell / 2) - above, _LEAST_CHANCE)
+    own = np.average(np.log(chances), weights=weights)
+    kept = weights > 0
+    marginal = _marginal_log_likelihood(y[kept], censored[kept], weights[kept], cell)
+    return float(1 - np.exp(marginal - own))
 
+
+def _marginal_log_likelihood(y: Floats, censored: Mask, weights: Floats, cell: float) -> float:
+    """Return the mean log likelihood under the best piecewise constant hazard."""
     steps = min(int(np.sqrt(len(y))), _MOST_HAZARD_STEPS)
-    edges = np.unique(np.quantile(y[weights > 0], np.linspace(0, 1, steps + 1)))
+    ends, repeats = np.unique(np.quantile(y, np.linspace(0, 1, steps + 1)), return_counts=True)
+    # A value that fills a whole step is a mass, and gets a cell of its own.
+    edges = np.union1d(ends + cell / 2, ends[(repeats > 1) | (ends == y.min())] - cell / 2)
     events = np.histogram(y, edges, weights=weights * ~censored)[0]
     exposures = weights @ (y[:, None] - edges[:-1]).clip(0, np.diff(edges))
-    marginal = np.sum(xlogy(events, events / exposures) - events) / weights.sum()
-    return float(1 - np.exp(marginal - own))
+    hazards = events / np.maximum(exposures, 1e-300)
+    return float(np.sum(xlogy(events, hazards * cell) - events) / weights.sum())

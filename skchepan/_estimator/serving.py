@@ -408,7 +408,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             with ``estimator="precomputed"``.
         censored : array-like of bool of shape (n,), default=None
             True where the target is only known to be at least its value. Required if ``fit`` had
-            any such row. With any, the score is 1 - the ratio of the censored likelihoods.
+            any such row. If either has any, the score is 1 - the ratio of the censored
+            likelihoods.
 
         Returns
         -------
@@ -419,6 +420,6 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         weights = check_weights(sample_weight, len(target))
         y_pred = self._unseen_predictions(X, target) if y_pred is None else y_pred
         is_censored, rows = self._censored(censored, X), self.predict_distribution(X, y_pred=y_pred)
-        if is_censored is None:
+        if is_censored is None and not self._fit_summary.censored:
             return crps_skill(rows, target, weights)
-        return likelihood_skill(rows, target, is_censored, weights)
+        return likelihood_skill(rows, target, np.asarray(censored, bool), weights)

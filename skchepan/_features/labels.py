@@ -72,6 +72,8 @@ def _ranks(values: NDArray[Any], name: str) -> Indices:
 
 def group_columns(groups: Any) -> list[Any]:
     """Return the columns of `groups`, each in its own type. A vector is one column."""
+    if getattr(groups, "nlevels", 1) > 1:  # A pandas MultiIndex.
+        return [groups.get_level_values(level) for level in range(groups.nlevels)]
     frame = nw.from_native(groups, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return [column.to_native() for column in frame.iter_columns()]

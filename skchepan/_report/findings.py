@@ -76,13 +76,15 @@ def _seen_rows(served: Outcomes) -> Iterator[str]:
 def _infinite(served: Outcomes) -> Iterator[str]:
     infinite = np.isinf(served.upper - served.lower).any(axis=1)
     if infinite.any():
-        yield (
-            f"The {LEVELS[infinite][0]:.0%} intervals include infinite ones, which say nothing. "
-            "Call skchepan.conformalize(model, X, y) with more rows."
-        )
+        remedy = "Call skchepan.conformalize(model, X, y) with more rows."
+        if served.censored.any():
+            remedy = "Censored rows allow no upper limit with a guarantee. Ask for side='lower'."
+        yield f"The {LEVELS[infinite][0]:.0%} intervals include infinite ones. {remedy}"
 
 
 def _width(served: Outcomes, clusters: Clusters) -> Iterator[str]:
+    if served.censored.any() and np.isinf(served.upper).any():
+        return  # The guarantee is cautious by design, as `_infinite` says.
     inside = ~(served.reached[0] | served.reached[1])
     for fault, events, shares in (
         ("narrow", ~served.covered, 1 - LEVELS),

@@ -84,7 +84,8 @@ class Copula:
                     f"of these rows. {_INDEPENDENT}"
                 )
             return alone
-        if (groups.max(axis=0, initial=-1) == count - 1).all():
+        each_row_is_alone = (groups.max(axis=0, initial=-1) == count - 1).all()
+        if each_row_is_alone:
             return alone
         if not self.had_groups:
             raise ValueError(_UNKNOWN)

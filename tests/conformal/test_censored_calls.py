@@ -74,6 +74,31 @@ def test_a_model_that_is_no_better_than_one_curve_scores_about_0(aware):
     assert aware.score(*rows, censored=OPEN[1000:]) > 0.25
 
 
+def test_the_score_does_not_depend_on_the_unit_of_a_target_with_zeros():
+    y, scores = np.where(X[:, 2] < 0.5, 0, np.abs(SEEN))[:400], []
+    for unit in 1e-3, 1e3:
+        mask = OPEN[:400] & (y > 0)
+        model = barely_trained(FirstColumn(3 * unit)).fit(X[:400], unit * y, censored=mask)
+        scores.append(model.score(X[:400], unit * y, censored=mask))
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
+    assert -1 < scores[0] < 1
+
+
+def test_weighting_recovers_the_mean_of_counts_that_a_stock_cut_short():
+    rng = np.random.default_rng(0)
+    demand, stock = rng.poisson(3, 50_000), rng.integers(1, 8, 50_000)
+    y, horizon, weights = scorers._followed(1.0 * np.minimum(demand, stock), demand >= stock)
+    assert np.mean(weights * y) == pytest.approx(np.minimum(demand, horizon).mean(), rel=0.01)
+
+
+def test_true_predictions_are_not_refused_for_lying_far_above_the_limits():
+    y = 100 + 10 * TRUE[:300]
+    limit = np.quantile(y, 0.1)
+    model = barely_trained("precomputed")
+    model.fit(X[:300], y.clip(max=limit), y_pred=100 + 30 * X[:300, 0], censored=y > limit)
+    assert model.statistic_ is None
+
+
 @pytest.mark.parametrize("scoring", [None, scorers.crps_scorer()])
 def test_routing_brings_the_mask_to_fit_and_to_the_score(scoring):
     model, rows = barely_trained(FirstColumn()), (X[:300], SEEN[:300])

@@ -223,3 +223,9 @@ def test_the_networks_validation_follows_a_splitter(estimator, cv):
 def test_a_splitter_that_cannot_split_is_named_where_nothing_is_cross_fitted():
     with pytest.raises(ValueError, match="groups"):
         wrap(FirstColumn(), cv=GroupKFold()).fit(*gaussian(100))
+
+
+def test_a_multiindex_is_several_columns_of_groups():
+    labels = np.divmod(np.arange(100), 10)
+    plan = plan_of(*gaussian(100), groups=pd.MultiIndex.from_arrays(labels))
+    assert_array_equal(plan.call.codes.T, labels)
