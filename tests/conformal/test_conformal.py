@@ -13,13 +13,14 @@ def drifted(n, seed, factor):
 
 
 @pytest.mark.parametrize("factor", [0.3, 3, 1000])
-@pytest.mark.parametrize(("coverage", "exact"), [(0.5, 10 / 20), (0.82, 17 / 20), (0.95, 19 / 20)])
-def test_coverage_over_many_seeds_is_the_exact_finite_sample_value(model, factor, coverage, exact):
-    rates = []
+def test_coverage_over_many_seeds_is_the_exact_finite_sample_value(model, factor):
+    exact, rates = {0.5: 10 / 20, 0.82: 17 / 20, 0.95: 19 / 20}, []
     for seed in range(250):
         X, y = drifted(119, seed + 1, factor)
-        rates.append(covered(model.conformalize(X[:19], y[:19]), X[19:], y[19:], coverage))
-    assert np.mean(rates) == pytest.approx(exact, abs=4 * np.std(rates) / np.sqrt(250))
+        model.conformalize(X[:19], y[:19])
+        rates.append([covered(model, X[19:], y[19:], coverage) for coverage in exact])
+    gaps = np.mean(rates, axis=0) - list(exact.values())
+    assert (np.abs(gaps) <= 4 * np.std(rates, axis=0) / np.sqrt(250)).all()
 
 
 def test_guarantee_with_ties_and_bounds():

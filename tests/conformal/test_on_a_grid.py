@@ -32,16 +32,16 @@ def on_counts(_on_counts):
     return copy.deepcopy(_on_counts)
 
 
-@pytest.mark.parametrize("side", ["both", "lower", "upper"])
 @pytest.mark.parametrize("factor", [1, 5])
-def test_conformal_ends_are_counts_and_no_wider_than_the_guarantee_needs(on_counts, side, factor):
-    rates = []
+def test_conformal_ends_are_counts_and_no_wider_than_the_guarantee_needs(on_counts, factor):
+    rates, sides = [], ("both", "lower", "upper")
     for seed in range(100):
         X, y = counts(119, seed + 1, factor)
-        ends = on_counts.conformalize(X[:19], y[:19]).predict_interval(X[19:], 0.8, side=side)
-        assert_array_equal(ends, ends.round().clip(0))
-        rates.append(held(ends, y[19:]).mean())
-    assert np.mean(rates) == pytest.approx(0.8, abs=4 * np.std(rates) / np.sqrt(100))
+        on_counts.conformalize(X[:19], y[:19])
+        ends = [on_counts.predict_interval(X[19:], 0.8, side=side) for side in sides]
+        assert_array_equal(ends, np.round(ends).clip(0))
+        rates.append([held(each, y[19:]).mean() for each in ends])
+    assert (np.abs(np.mean(rates, axis=0) - 0.8) <= 4 * np.std(rates, axis=0) / np.sqrt(100)).all()
 
 
 @pytest.mark.parametrize("stray", [1e-12, 0.4])

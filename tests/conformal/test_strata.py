@@ -31,15 +31,14 @@ def on_frames(_on_frames):
     return pickle.loads(_on_frames)
 
 
-@pytest.mark.parametrize("side", ["both", "lower", "upper"])
-def test_each_stratum_has_the_exact_finite_sample_coverage(model, side):
+def test_each_stratum_has_the_exact_finite_sample_coverage_on_every_side(model):
     known, new = np.repeat([0.2, 1, 50], [9, 14, 24]), np.tile([0.2, 1, 50], 30)
-    rates = []
+    rates, sides = [], ("both", "lower", "upper")
     for seed in range(150):
         model.conformalize(*regional(known, 2 * seed + 1), strata=known)
         X, y = regional(new, 2 * seed + 2)
-        hits = held(model.predict_interval(X, 0.82, side=side, strata=new), y)
-        rates.append(hits.reshape(-1, 3).mean(axis=0))
+        hits = [held(model.predict_interval(X, 0.82, side=side, strata=new), y) for side in sides]
+        rates.append(np.reshape(hits, (3, -1, 3)).mean(axis=1))
     gap = np.mean(rates, axis=0) - [9 / 10, 13 / 15, 21 / 25]
     assert (np.abs(gap) < 4 * np.std(rates, axis=0) / np.sqrt(150)).all()
 

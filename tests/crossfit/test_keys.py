@@ -95,7 +95,7 @@ def test_a_time_is_found_in_any_form(form):
     X, old = X.assign(**columns), (when < "2022-07-01").to_numpy()
     early, late = (pl.from_pandas(part) if form == "polars" else part for part in (X[old], X[~old]))
     level = X["level"].to_numpy()
-    model = ChePANRegressor("precomputed", random_state=0)
+    model = ChePANRegressor("precomputed", hidden_layer_sizes=(16,), max_iter=60, random_state=0)
     # A walk, whose level the network can learn from each week's neighbours.
     y = level + np.random.default_rng(0).normal(size=160).cumsum()[np.arange(len(y)) % 160] + y % 1
     assert model.fit(early, y[old], y_pred=level[old]).key_columns_ == list(columns)

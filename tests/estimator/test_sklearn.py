@@ -52,7 +52,10 @@ def test_search_prefers_the_degree_that_can_draw_two_modes(n_jobs):
     y = 3 * X[:, 0] + rng.choice([-2, 2], 900) + 0.1 * rng.normal(size=900)
     fitted = Ridge(0).fit(X, 3 * X[:, 0])
     search = GridSearchCV(
-        ChePANRegressor(fitted, random_state=0), {"degree": [1, 20]}, cv=2, n_jobs=n_jobs
+        ChePANRegressor(fitted, statistic="median", random_state=0),
+        {"degree": [1, 20]},
+        cv=2,
+        n_jobs=n_jobs,
     ).fit(X, y)
     assert search.best_params_ == {"degree": 20}
     assert_array_equal(search.predict(X), fitted.predict(X))
