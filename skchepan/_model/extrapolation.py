@@ -1,8 +1,8 @@
 """Widening past the data, where the black box and the target's trend disagree.
 
 Past the range of a column, the target's trend would go on by D = Σ slope × excess. A black box
-that has moved by D′ leaves the doubt u = D − D′. The row moves part of that way, and its variance
-grows by what the move leaves of u². A tree that goes flat on a trend, and a polynomial that runs
+that has moved by D′ leaves the doubt u = D − D′. The row moves a part m of that way, and its
+variance grows by u² − m². A tree that goes flat on a trend, and a polynomial that runs
 away without one, are thus both doubted.
 """
 
@@ -90,7 +90,8 @@ class Extrapolation:
         limit, doubts = self.limit + np.abs(moved - plausible), np.zeros(len(point))
         doubts[rows] = (trend - moved).clip(-limit, limit)
         moves = np.sign(doubts) * (self.move_share * np.abs(doubts) - self.least_move).clip(0)
-        return Doubts(moves, np.abs(doubts - moves), doubts - moves)
+        left = np.sign(doubts) * np.sqrt(doubts**2 - moves**2)
+        return Doubts(moves, np.abs(left), left)
 
 
 def widened(mixture: Mixture, doubts: Doubts) -> Mixture:
