@@ -4,7 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._inputs.types import Floats, Indices
+
+# With so many rows, a fold's mean noise is only a twentieth of the variance.
+_LARGE_CATEGORY = 100
 
 
 @dataclass
@@ -31,6 +37,19 @@ class Supervision:
     folds: Indices
     #: How many nearest rows the user has asked for.
     neighbours: int
+    #: The standardised ranks of y, if the predictions were cross-fitted.
+    target_ranks: Floats | None = None
+
+    def to_encode(self, categories: NDArray[Any]) -> Floats:
+        """Return the two responses whose means stand for a category: its level and its noise.
+
+        After cross-fitting, the other folds' errors come from copies that saw this fold's targets.
+        In a small category they would give those away. The other folds' targets cannot.
+        """
+        _, codes, counts = np.unique(categories, return_inverse=True, return_counts=True)
+        if self.target_ranks is None or np.median(counts[codes]) >= _LARGE_CATEGORY:
+            return self.responses[:, :2]
+        return np.column_stack([self.target_ranks, self.responses[:, 1]])
 
 
 class Block(ABC):

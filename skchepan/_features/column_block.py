@@ -74,7 +74,7 @@ def _fit_categories(
     values = columns.exact_categories(rows.table, column["position"], values)
     keys = columns.as_keys(values)
     encoding, training = fit_category(
-        keys, supervision.responses[:, :2], supervision.weights, supervision.folds
+        keys, supervision.to_encode(keys), supervision.weights, supervision.folds
     )
     column["parts"] = [encoding]
     if encoding:

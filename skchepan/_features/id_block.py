@@ -41,8 +41,9 @@ class IdBlock(Block):
                 columns.read_column(rows.table, j, kind), supervision.y, rows.prediction
             ):
                 continue
+            keys = _keys(rows, j)
             encoding, training = fit_category(
-                _keys(rows, j), supervision.responses[:, :2], supervision.weights, supervision.folds
+                keys, supervision.to_encode(keys), supervision.weights, supervision.folds
             )
             if encoding:
                 block.positions.append(j)

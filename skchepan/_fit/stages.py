@@ -221,12 +221,11 @@ def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Floats]:
     # Ranks would hide how many times larger one category's noise is than another's.
     sizes = np.log(np.abs(residuals) + 0.2 * np.quantile(np.abs(residuals), 0.1) + 1e-4)
     standard_sizes = (sizes - sizes.mean()) / (sizes.std() or 1)
-    # The other folds' residuals come from copies that saw this fold's targets, and would give them
-    # away. The other folds' targets cannot.
-    level = sample.y if sample.cross_fitted else residuals
-    signals = np.column_stack(
-        [standard_ranks(level, sample.censored), standard_sizes, standard_ranks(guide)]
+    error_ranks = standard_ranks(residuals, sample.censored)
+    signals = np.column_stack([error_ranks, standard_sizes, standard_ranks(guide)])
+    target_ranks = standard_ranks(sample.y, sample.censored) if sample.cross_fitted else None
+    supervision = Supervision(
+        sample.y, signals, sample.weights, sample.folds, settings.neighbours, target_ranks
     )
-    supervision = Supervision(sample.y, signals, sample.weights, sample.folds, settings.neighbours)
     encoder, features = fit_encoder(X, transformer, sample.prediction, supervision)
     return encoder, readable(X), features
