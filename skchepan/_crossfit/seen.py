@@ -129,7 +129,8 @@ class Evidence:
         advantage = error_ratio(y, own, held_out)
         if advantage >= _SUSPECT:
             return False
-        if self._kept < advantage**_FORGOTTEN and not self._is_smooth(advantage):
+        over_the_best = min(max(advantage, self._advantage), _SUSPECT)
+        if self._kept < over_the_best**_FORGOTTEN and not self._is_smooth(over_the_best):
             return True
         # Copies that are far worse may only have had too few rows, unless no nudge could tell.
         may_count = advantage > _FAR_BETTER or self._nudged is None
