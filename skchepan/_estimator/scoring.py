@@ -27,7 +27,7 @@ def likelihood_skill(
     counts by the probability of a narrow cell around it, so that masses and densities compare in
     any unit. L₀ is that of one distribution for all rows.
     """
-    if not (cell := np.ptp(y[weights > 0]) / _CELLS):
+    if not (cell := float(np.ptp(y[weights > 0])) / _CELLS):
         return 0.0
     above = np.where(censored, 0, rows.sf(y + cell / 2))
     chances = np.maximum(rows.sf(y - cell / 2) - above, _LEAST_CHANCE)

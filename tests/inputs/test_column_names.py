@@ -21,8 +21,6 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:Converting data to scipy",
-    "ignore:The estimator is biased",
-    "ignore:.*of the predictions are on or past",
 )
 
 (X, y), (NEW, NEW_Y) = gaussian(120), gaussian(120, seed=1)

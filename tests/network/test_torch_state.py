@@ -10,9 +10,7 @@ from toys import barely_trained, gaussian
 
 from skchepan._network.torch_state import training_state
 
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The estimator is biased"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, y = gaussian(120)
 
