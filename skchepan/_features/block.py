@@ -40,16 +40,20 @@ class Supervision:
     #: The standardised ranks of y, if the predictions were cross-fitted.
     target_ranks: Floats | None = None
 
-    def to_encode(self, categories: NDArray[Any]) -> Floats:
-        """Return the two responses whose means stand for a category: its level and its noise.
+    def to_encode(self, categories: NDArray[Any] | None = None) -> Floats:
+        """Return the responses whose means stand for a category: its levels and its noise.
 
         After cross-fitting, the other folds' errors come from copies that saw this fold's targets.
-        In a small category they would give those away. The other folds' targets cannot.
+        In small `categories` they would give those away. The other folds' targets cannot.
         """
-        _, codes, counts = np.unique(categories, return_inverse=True, return_counts=True)
-        if self.target_ranks is None or np.median(counts[codes]) >= _LARGE_CATEGORY:
-            return self.responses[:, :2]
-        return np.column_stack([self.target_ranks, self.responses[:, 1]])
+        errors, sizes = self.responses.T[:2]
+        if self.target_ranks is None:
+            return np.column_stack([errors, sizes])
+        if categories is not None:
+            _, codes, counts = np.unique(categories, return_inverse=True, return_counts=True)
+            if np.median(counts[codes]) < _LARGE_CATEGORY:
+                return np.column_stack([self.target_ranks, sizes])
+        return np.column_stack([self.target_ranks, errors, sizes])
 
 
 class Block(ABC):

@@ -31,11 +31,12 @@ class IdBlock(Block):
         if sparse.issparse(rows.table):
             return None
         block, features, sample = cls([], []), [], spread_sample(len(supervision.y), _SAMPLE_ROWS)
+        responses = supervision.to_encode()[sample]
         for j, kind in enumerate(columns.column_kinds(rows.table)):
             if kind != columns.NUMBER:
                 continue
             values = columns.as_numbers(columns.get_columns(rows.table, [j])[0][sample], kind)[0]
-            if not _jumps(values, supervision.responses[sample, :2]):
+            if not _jumps(values, responses):
                 continue
             if meaning.is_target(
                 columns.read_column(rows.table, j, kind), supervision.y, rows.prediction

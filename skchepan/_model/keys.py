@@ -59,3 +59,14 @@ class Key:
     def spreads(self, scales: Floats) -> Floats:
         """Return the standard deviation that new rows of these scales gain."""
         return np.sqrt(self.relative * scales**2 + self.absolute)
+
+
+def new_rows(keys: list[Key], table: Any) -> list[Mask]:
+    """Tell which rows each key widens. A later year is unseen too, but counts only as later."""
+    found = [key.is_new(table) for key in keys]
+    times = [pair for pair in zip(keys, found, strict=True) if pair[0].latest is not None]
+    for key, is_new in zip(keys, found, strict=True):
+        for time, is_later in times:
+            if key.latest is None and key.positions[0] in time.positions:
+                is_new &= ~is_later
+    return found

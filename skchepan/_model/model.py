@@ -20,7 +20,7 @@ from .anchors import Anchor, LevelAnchor, MeanAnchor
 from .component import COMPONENT_FIELDS, Component
 from .ensemble import Ensemble
 from .extrapolation import Doubts, Extrapolation, widened
-from .keys import Key
+from .keys import Key, new_rows
 from .support import Support
 
 _TABLE_BLOCK = 16_384
@@ -190,8 +190,8 @@ class Model(Component):
         doubts = self.extrapolation.doubts(table, features, point) if self.extrapolation else None
         if self.keys and self.encoder.transformer is not None:
             table = readable(arranged(X, self.encoder.labels))
-        for key in self.keys:
-            if (is_new := key.is_new(table)).any():
+        for key, is_new in zip(self.keys, new_rows(self.keys, table), strict=True):
+            if is_new.any():
                 spreads = is_new * key.spreads(self.standardised(features, point)[2])
                 doubts = doubts or Doubts.none(len(point))
                 doubts = doubts.at_least(spreads, shared=key.latest is not None)

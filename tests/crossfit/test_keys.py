@@ -17,6 +17,8 @@ from sklearn.tree import DecisionTreeRegressor
 from toys import barely_trained, covered, gaussian, widths
 
 from skchepan import ChePANRegressor, diagnostics
+from skchepan._features.hash_set import remembered
+from skchepan._model.keys import Key, entity_hashes, new_rows
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -155,3 +157,12 @@ def test_ids_that_look_like_years_still_name_entities():
     model = barely_trained(DecisionTreeRegressor(), cv=5).fit(2000 + shop[:, None], y)
     known, new = widths(model, np.array([[2040], [2041]]))
     assert new > 2 * known
+
+
+def test_a_later_year_is_widened_as_later_and_not_as_a_newcomer():
+    time = Key([0], ["number"], np.array([2020.0]), None)
+    entity = Key(
+        [0], ["number"], None, remembered(entity_hashes(np.array([[2020.0]]), 0, "number"))
+    )
+    later, unseen = new_rows([time, entity], np.array([[2019.0], [2020.0], [2021.0]]))
+    assert (later.tolist(), unseen.tolist()) == ([False, False, True], [True, False, False])
