@@ -101,7 +101,8 @@ def test_quick_scale_benchmark():
     assert re.search(r"\n0 +200 +\d", run_apart("benchmarks/scale", "--quick"))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+# The forests of scikit-learn 1.7.0 take a target of whole numbers for classes.
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:The number of unique classes")
 @pytest.mark.parametrize("page", SNIPPETS)
 def test_snippets_run_in_order_with_no_warning_and_fit_a_model(page):
     names = {}

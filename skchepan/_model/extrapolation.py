@@ -99,8 +99,14 @@ def widened(mixture: Mixture, doubts: Doubts) -> Mixture:
     shares = np.sqrt(np.maximum(mixture.first.rest, _LEAST_SHARE))
 
     def changed(curves: Curves) -> Curves:
-        factors = np.hypot(1, doubts.spreads / (shares * curves.sigmas))
-        location = curves.location + doubts.moves / shares
+        moves, spreads = doubts.moves / shares, doubts.spreads / shares
+        location = curves.location + moves
+        # A row that moves away from a bound must not be stretched back onto it.
+        room = np.abs(location - np.where(moves > 0, *curves.bounds))
+        spreads = np.where(
+            moves == 0, spreads, np.minimum(spreads, np.maximum(room / 2, np.abs(moves)))
+        )
+        factors = np.hypot(1, spreads / curves.sigmas)
         return replace(curves, location=location, weights=curves.weights * factors[:, None])
 
     return mixture.with_components([changed(curves) for curves in mixture.components])

@@ -27,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:The argument 'eval_set' is deprecated",
+    "ignore:X does not have valid feature names, but LGBM",
 )
 
 (X, y), (NEW, NEW_Y) = gaussian(500), gaussian(2000, seed=1)
