@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
@@ -32,7 +33,11 @@ def frame(stores):
 def test_an_array_is_refused_where_the_black_box_would_read_other_codes(estimator):
     X = frame(10 * CODES + 1)
     model = barely_trained(estimator).fit(X, Y)
-    for array in (X.to_numpy(float), np.column_stack([x, CODES])):
+    arrays = [X.to_numpy(float), np.column_stack([x, CODES])]
+    # XGBoost 3.0 knows a category only by its code, so it reads the second array rightly.
+    for array in (
+        arrays[:1] if estimator is XGBOOST and xgboost.__version__[:4] == "3.0." else arrays
+    ):
         with pytest.raises(ValueError, match="'store' of X held categories in a frame"):
             model.predict_interval(array)
 
