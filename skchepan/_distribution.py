@@ -10,11 +10,11 @@ from sklearn.utils import check_random_state
 
 from ._curves.clipped import Clipped
 from ._curves.distribution import Distribution
-from ._features.labels import group_codes, group_names, label_codes
 from ._inputs.checks import as_floats, check_count, check_levels
 from ._inputs.rows import blocks
 from ._inputs.types import Floats, Indices, Seed
 from ._saving import formats
+from ._table.labels import group_codes, group_names, label_codes
 from ._totals.copula import Copula
 from ._totals.summing import sum_rows
 

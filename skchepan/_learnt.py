@@ -4,10 +4,10 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from ._inputs.schema import check_columns
 from ._inputs.types import Floats, Table
 from ._model.model import Model
 from ._saving.formats import SavedEstimator
+from ._table.schema import check_columns
 
 
 class LearntRegressor(RegressorMixin, SavedEstimator):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._crossfit.sources import Learnt, source_of
+from ._blackbox.sources import Learnt, source_of
 from ._estimator.base import DistributionRegressor
 from ._fit.objectives import ChebyshevObjective
 from ._inputs.checks import MAX_DEGREE, check_count

@@ -11,18 +11,18 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._blackbox.black_box import works_in_place
+from ._blackbox.routing import requests_groups
 from ._conformal.strata import column_name, labels_to_serve, read_labels
-from ._crossfit.black_box import works_in_place
-from ._crossfit.fit_call import Y_PRED_SCALE
-from ._crossfit.folds import is_splitter
-from ._crossfit.routing import requests_groups
 from ._curves.target_map import TargetMap
 from ._curves.target_transform import OneColumn, TargetTransform
 from ._estimator.base import DistributionRegressor
 from ._inputs.checks import as_floats, check_censored, check_predictions, check_target
 from ._inputs.rows import copy_table, index_of
 from ._inputs.types import Floats, Table
-from ._model.support import Support
+from ._sample.fit_call import Y_PRED_SCALE
+from ._structure.folds import is_splitter
+from ._target.support import Support
 
 # In typical errors. A limit beyond this was set by targets that the inverse transform cannot give.
 _FAR_OUT = 1000.0

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from ._curves.transformed import Transformed
 from ._inputs.checks import check_coverage, check_levels
 from ._inputs.rows import index_of
-from ._inputs.schema import INTERVAL_LABELS, labelled
 from ._inputs.types import Floats, Table
+from ._table.schema import INTERVAL_LABELS, labelled
 from ._unwrapping import Unwrapped, unwrap
 
 Wrapped = TypeVar("Wrapped")

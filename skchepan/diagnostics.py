@@ -9,10 +9,6 @@ from sklearn.exceptions import NotFittedError
 
 from . import metrics
 from ._conformal.strata import column_name, read_labels
-from ._crossfit.fit_call import FitCall
-from ._crossfit.folds import FoldPlan, find_clusters
-from ._features.columns import readable
-from ._features.labels import label_codes
 from ._inputs.checks import (
     as_floats,
     check_count,
@@ -21,15 +17,19 @@ from ._inputs.checks import (
     check_weights,
 )
 from ._inputs.rows import count_rows
-from ._inputs.schema import arranged, check_columns, find_columns
 from ._inputs.types import UNBOUNDED, Table
+from ._pit import censored_rows
 from ._report.columns import bins_of
 from ._report.folds import cross_validated
 from ._report.outcomes import Outcomes, apparent_bounds
 from ._report.report import Report
 from ._report.sampling import Clusters, wilson_limits
+from ._sample.fit_call import FitCall
+from ._structure.folds import FoldPlan, find_clusters
+from ._table.columns import readable
+from ._table.labels import label_codes
+from ._table.schema import arranged, check_columns, find_columns
 from ._unwrapping import ONE_TARGET, unwrap
-from .plot._censoring import censored_rows
 
 __all__ = ["Report", "coverage_by_bin", "coverage_by_group", "report", "unfamiliar"]
 

@@ -23,7 +23,7 @@ from toys import barely_trained
 import skchepan
 from skchepan import SetupWarning
 from skchepan._model.model import Model
-from skchepan._model.support import Support
+from skchepan._target.support import Support
 
 pytestmark = pytest.mark.filterwarnings(
     "error",

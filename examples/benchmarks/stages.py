@@ -34,8 +34,8 @@ SETTINGS = {"mean": {"statistic": "mean"}, "none": {"statistic": None}, "beyond"
 # What patches each stage out, and the setting that it is scored in.
 STAGES = {
     "masses": (without("_fit.stages.find_masses", lambda *_: np.empty(0)), "none"),
-    "bounds": (without("_fit.support._lower_bound", lambda *_: (-np.inf, -np.inf)), "none"),
-    "grid": (without("_fit.support.choose_grid", lambda *_: None), "none"),
+    "bounds": (without("_target.inference._lower_bound", lambda *_: (-np.inf, -np.inf)), "none"),
+    "grid": (without("_target.inference.choose_grid", lambda *_: None), "none"),
     "scale": (without("_fit.scale._MAX_SPLINES", 0), "none"),
     "offset": (without("_fit.standardise.fit_offset", lambda *_: []), "none"),
     "start": (without("_fit.objectives.fit_curve", normal_curve), "none"),

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._features.columns import (
+from .._inputs.parts import saved_as
+from .._inputs.rows import count_rows, index_of
+from .._inputs.types import Indices, Table
+from .._table.columns import (
     as_keys,
     exact_categories,
     get_columns,
@@ -18,10 +21,7 @@ from .._features.columns import (
     parsed,
     readable,
 )
-from .._features.labels import label_array
-from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows, index_of
-from .._inputs.types import Indices, Table
+from .._table.labels import label_array
 
 _MOST_NAMED = 10
 _DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d\d:)")

@@ -12,23 +12,23 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._crossfit import black_box, fittedness, routing
-from .._crossfit.fit_call import FitCall, FitSummary
-from .._crossfit.fit_rows import FitRows
-from .._crossfit.folds import FoldPlan
-from .._crossfit.sources import Learnt, Precomputed, source_of
-from .._features.columns import column_name, readable
-from .._features.familiar import Familiar
+from .._blackbox import black_box, fittedness, routing
+from .._blackbox.sources import Learnt, Precomputed, source_of
 from .._fit.keys import fit_keys
 from .._fit.objectives import Objective
 from .._fit.stages import learn
 from .._inputs.rows import take_rows
-from .._inputs.schema import column_labels, describe
 from .._inputs.settings import Settings
 from .._inputs.types import UNBOUNDED, Seed, Table
 from .._learnt import LearntRegressor
 from .._network.task import warn_unless_converged
+from .._sample.fit_call import FitCall, FitSummary
+from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
+from .._structure.folds import FoldPlan
+from .._table.columns import column_name, readable
+from .._table.familiar import Familiar
+from .._table.schema import column_labels, describe
 from .._totals.learning import learn_copula
 from .serving import ServingRegressor
 from .since_fit import SinceFit

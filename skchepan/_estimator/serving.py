@@ -8,6 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from .._blackbox.calibration_rows import has_plainly_seen
+from .._blackbox.cross_fitting import predict_where_possible
+from .._blackbox.predictions import point_predictions
+from .._blackbox.seen import Evidence, is_flattered
 from .._conformal.intervals import (
     check_side,
     conformal_scores,
@@ -18,12 +22,6 @@ from .._conformal.intervals import (
 from .._conformal.nested import NestedLimits
 from .._conformal.strata import column_name, labels_to_serve, read_labels
 from .._conformal.thresholds import Conformal
-from .._crossfit.calibration_rows import has_plainly_seen
-from .._crossfit.cross_fitting import predict_where_possible
-from .._crossfit.fit_call import FitSummary
-from .._crossfit.fit_rows import FitRows
-from .._crossfit.predictions import point_predictions
-from .._crossfit.seen import Evidence, is_flattered
 from .._distribution import QuantileDistribution
 from .._inputs.checks import (
     check_censored,
@@ -33,11 +31,13 @@ from .._inputs.checks import (
     check_weights,
 )
 from .._inputs.rows import count_rows
-from .._inputs.schema import INTERVAL_LABELS, arranged, labelled
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
-from .._model.support import Support
+from .._sample.fit_call import FitSummary
+from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
+from .._table.schema import INTERVAL_LABELS, arranged, labelled
+from .._target.support import Support
 from .._totals.copula import Copula
 from .scoring import crps_skill, likelihood_skill
 from .since_fit import SinceFit

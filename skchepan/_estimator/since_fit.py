@@ -15,7 +15,7 @@ from .._inputs.rows import count_rows, index_of, spread_sample, take_rows
 from .._inputs.threads import for_each
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import EncodedRows, Model
-from .._model.support import Support
+from .._target.support import Support
 from .._totals.copula import Copula
 from .._totals.simulation import loadings_of
 

@@ -1,1 +1,1 @@
-"""Any table to numbers."""
+"""Columns to the network's inputs."""

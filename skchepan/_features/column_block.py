@@ -7,10 +7,11 @@ import numpy as np
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats
-from . import columns, local_time, meaning, screening
+from .._table import columns, local_time, meaning
+from .._table.meaning import Column
+from . import screening
 from .block import Block, Rows, Supervision
 from .encodings import encode_category, encode_number, fit_category, fit_number
-from .meaning import Column
 
 
 @saved_as("columns", "encoded")

@@ -7,13 +7,13 @@ import numpy as np
 
 from .._inputs.parts import saved_as
 from .._inputs.rows import copy_table, count_rows
-from .._inputs.schema import arranged
 from .._inputs.types import Floats, Table
+from .._table.columns import readable
+from .._table.meaning import Column
+from .._table.schema import arranged
 from .block import Block, Rows, Supervision
 from .column_block import ColumnBlock
-from .columns import readable
 from .id_block import IdBlock
-from .meaning import Column
 from .neighbour_block import NeighbourBlock
 from .row_blocks import PredictionBlock, TotalsBlock
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from .._inputs.parts import saved_as
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
-from . import columns, meaning
+from .._table import columns, meaning
 from .block import Block, Rows, Supervision
 from .encodings import Encoding, encode_category, fit_category
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
-from . import columns
+from .._table import columns
 from .block import Supervision
 from .encodings import encode_number, fit_category, fit_number
 

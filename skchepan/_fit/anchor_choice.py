@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._crossfit.sample import OutOfFold, Sample
 from .._curves.scores import pinball
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
 from .._inputs.warning_classes import SetupWarning, warn
 from .._model.anchors import Anchor, ChosenMeanAnchor, LevelAnchor, MeanAnchor
 from .._model.model import Model
+from .._sample.sample import OutOfFold, Sample
 
 _SCORED_ROWS = 2000
 _LEVELS = (np.arange(40) + 0.5) / 40

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from .._crossfit.cross_fitting import CrossFitter
-from .._crossfit.folds import FoldPlan, Splits
-from .._crossfit.keys import Candidate
-from .._crossfit.sample import OutOfFold
+from .._blackbox.cross_fitting import CrossFitter
 from .._curves.scores import weighted_crps
-from .._features import columns
-from .._features.groups import group_means, in_ranges
-from .._features.hash_set import remembered
 from .._inputs.rows import spread_sample, take_rows
 from .._inputs.types import Floats, Indices
-from .._model.keys import Key, entity_hashes
+from .._sample.sample import OutOfFold
+from .._structure.folds import FoldPlan, Splits
+from .._structure.keys import Key, entity_hashes
+from .._structure.survey import Candidate
+from .._table import columns
+from .._table.groups import group_means, in_ranges
+from .._table.hash_set import remembered
 
 _SCORED_ROWS, _FEWEST_ROWS, _PERIODS = 3000, 20, 50
 _LEVELS = (np.arange(41) + 0.5) / 41

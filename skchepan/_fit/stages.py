@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._crossfit.sample import OutOfFold, Sample
 from .._features.block import Supervision
-from .._features.columns import readable
 from .._features.encoder import Encoder, fit_encoder
 from .._features.encodings import standard_ranks, standard_scores
 from .._inputs.rows import copy_table
@@ -18,16 +16,18 @@ from .._inputs.warning_classes import SetupWarning, warn
 from .._model.anchors import Anchor
 from .._model.component import Component
 from .._model.ensemble import Ensemble, RowOffset
-from .._model.support import Support
 from .._network.task import History
+from .._sample.sample import OutOfFold, Sample
+from .._structure.trends import fit_trends
+from .._table.columns import readable
+from .._target.censoring import completed
+from .._target.gaps import find_components, find_outliers
+from .._target.inference import find_masses, find_support, mass_classes
+from .._target.support import Support
 from .anchor_choice import choose_anchor, warn_of_costly_anchor
-from .completion import completed
-from .gaps import find_components, find_outliers
 from .networks import fit_curves, fit_odds
 from .objectives import Objective, Training
 from .standardise import mean_offset, standardise, typical_error
-from .support import find_masses, find_support, mass_classes
-from .trends import fit_trends
 
 
 def learn(

@@ -12,8 +12,8 @@ import numpy as np
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
 from .._model.ensemble import RowOffset, RowScale
-from .._model.support import Support
 from .._network.task import Task
+from .._target.support import Support
 from .objectives import Training
 from .scale import fit_scale
 

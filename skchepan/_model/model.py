@@ -9,19 +9,19 @@ import numpy as np
 from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
 from .._curves.mixture import MERGED_BASIS, Mixture
-from .._features.columns import readable
 from .._features.encoder import Encoder
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks, count_rows, table_blocks
-from .._inputs.schema import arranged
 from .._inputs.threads import for_each
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Table
+from .._structure.extrapolation import Doubts, Extrapolation, widened
+from .._structure.keys import Key, new_rows
+from .._table.columns import readable
+from .._table.schema import arranged
+from .._target.support import Support
 from .anchors import Anchor, LevelAnchor, MeanAnchor
 from .component import COMPONENT_FIELDS, Component
 from .ensemble import Ensemble
-from .extrapolation import Doubts, Extrapolation, widened
-from .keys import Key, new_rows
-from .support import Support
 
 _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 4096

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._features import columns
 from .._inputs.types import Floats, Indices, Table
+from .._table import columns
 
 MIN_SEGMENT = 10
 _CUTS = np.array([0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975])

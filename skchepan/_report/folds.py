@@ -7,11 +7,11 @@ from sklearn import clone, get_config
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
-from .._crossfit.fit_call import FitCall
-from .._crossfit.folds import FoldPlan
-from .._crossfit.routing import group_parameters
+from .._blackbox.routing import group_parameters
 from .._inputs.rows import copy_rows
 from .._inputs.types import Bounds, Indices
+from .._sample.fit_call import FitCall
+from .._structure.folds import FoldPlan
 from .._unwrapping import unwrap_one
 from .outcomes import Outcomes
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._distribution import QuantileDistribution
-from .._inputs.schema import arranged
 from .._inputs.types import Bounds, Floats, Mask, Table
+from .._pit import completed
+from .._table.schema import arranged
 from .._unwrapping import unwrap_one
 from .._wrappers import predict_distribution, predict_interval
 from ..metrics import _marginal_crps
-from ..plot._censoring import completed
 
 LEVELS = np.array([0.5, 0.8, 0.9, 0.95])
 _MOST_REFUNDED = 0.1

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from .._inputs.parts import from_plain, to_plain
 from .._model.model import Model
-from . import format_1, format_2, format_3, format_4
+from .legacy import format_1, format_2, format_3, format_4
 
 FORMAT_VERSION = 5
 _VERSION_KEY = "_skchepan_format"

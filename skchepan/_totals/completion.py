@@ -8,9 +8,9 @@ correlation would come out too low. So the rows' normal scores are drawn togethe
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._crossfit.sample import Sample
 from .._curves.distribution import Distribution
 from .._inputs.types import Floats, Indices
+from .._sample.sample import Sample
 
 _SWEEPS = 40
 # Further out, a level has too few digits.

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import minimize_scalar
 
-from .._crossfit.sample import OutOfFold
 from .._curves.hurdle import Hurdle
 from .._curves.scores import weighted_crps
-from .._features.labels import group_names
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
+from .._sample.sample import OutOfFold
+from .._table.labels import group_names
 from .completion import completed_targets
 from .copula import ENOUGH_GROUPS, Copula
 from .simulation import Factors, looked_up, quantile_table, sensitivities, summed_by

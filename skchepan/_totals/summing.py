@@ -16,9 +16,9 @@ from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
 from .._curves.roots import find_roots
 from .._curves.rounded import distribution_of
-from .._fit.grid import find_grid
 from .._inputs.rows import blocks, spread_sample
 from .._inputs.types import Floats, Indices, Mask
+from .._target.grid import find_grid
 from .copula import Copula
 from .simulation import Factors, quantile_table, simulated_totals
 

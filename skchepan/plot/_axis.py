@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._features import columns, local_time
+from .._table import columns, local_time
 
 
 def horizontal_values(values: ArrayLike) -> NDArray[Any]:

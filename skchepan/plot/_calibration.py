@@ -9,9 +9,9 @@ from scipy.stats import binom
 
 from .._inputs.checks import check_levels, check_target
 from .._inputs.types import Floats, Table
+from .._pit import censored_rows, completed
 from .._wrappers import predict_distribution
 from ..metrics import calibration_curve
-from ._censoring import censored_rows, completed
 from ._display import Display, draw_legend, named
 
 _BAND_LABEL = "95% sampling band"

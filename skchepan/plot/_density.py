@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_censored, check_target
 from .._inputs.types import Floats, Mask, Table
+from .._pit import censored_rows
 from .._wrappers import predict_distribution
-from ._censoring import censored_rows
 from ._display import Display, draw_legend, named
 
 _MAX_ROWS = 10

@@ -7,8 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._features.columns import readable
-from .._features.labels import missing_labels
 from .._inputs.checks import (
     check_censored,
     check_coverage,
@@ -19,9 +17,11 @@ from .._inputs.checks import (
 )
 from .._inputs.rows import count_rows, index_of
 from .._inputs.types import Floats, Mask, Table
+from .._pit import censored_rows
+from .._table.columns import readable
+from .._table.labels import missing_labels
 from .._wrappers import predict_interval
 from ._axis import column_values, horizontal_values
-from ._censoring import censored_rows
 from ._display import Display, draw_legend
 
 # Lines that go up and down more than this many times the chart's height hide the bands.

@@ -10,8 +10,8 @@ from scipy.stats import binom
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_censored, check_count, check_target
 from .._inputs.types import Floats, Table
+from .._pit import censored_rows, completed
 from .._wrappers import predict_distribution
-from ._censoring import censored_rows, completed
 from ._display import Display, draw_legend
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
-from .._features.labels import missing_labels
 from .._inputs.checks import check_count, check_coverage, check_intervals, check_target
 from .._inputs.types import Floats, Table
+from .._pit import censored_rows, completed
+from .._table.labels import missing_labels
 from .._wrappers import predict_distribution, predict_interval
 from ._axis import horizontal_values
-from ._censoring import censored_rows, completed
 from ._display import Display, draw_legend, named
 
 _BAND_LABEL = "95% sampling band"

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from toys import gaussian
 
-from skchepan._features.columns import as_keys
 from skchepan._inputs.parts import KIND, from_plain
-from skchepan._saving import format_2, format_3
+from skchepan._saving.legacy import format_2, format_3
+from skchepan._table.columns import as_keys
 
 pytestmark = pytest.mark.filterwarnings(
     "error",

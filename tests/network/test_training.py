@@ -15,9 +15,9 @@ from skchepan._fit.objectives import ChebyshevObjective
 from skchepan._model.anchors import anchor_of
 from skchepan._model.ensemble import Ensemble
 from skchepan._model.model import EncodedRows
-from skchepan._model.support import Support
 from skchepan._network.network import Network, to_tensor
 from skchepan._network.optimizer import Soap
+from skchepan._target.support import Support
 from skchepan.baselines._clenshaw_curtis import ClenshawCurtisObjective
 
 CPU = torch.device("cpu")

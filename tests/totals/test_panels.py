@@ -16,7 +16,7 @@ from skchepan import ChePANRegressor, QuantileDistribution, SetupWarning, predic
 from skchepan._curves.bases import NormalBasis
 from skchepan._curves.curves import Curves
 from skchepan._curves.rounded import distribution_of
-from skchepan._features.labels import group_names
+from skchepan._table.labels import group_names
 from skchepan._totals.copula import Copula
 
 pytestmark = pytest.mark.filterwarnings("error")

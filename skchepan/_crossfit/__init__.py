@@ -1,1 +1,0 @@
-"""The black box, and its predictions for rows that it was not trained on."""

@@ -1,0 +1,1 @@
+"""All that only older files need: their migrations, and the rules that they answer by."""

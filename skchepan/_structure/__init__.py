@@ -1,0 +1,1 @@
+"""How rows relate: time, entities, duplicates, the folds, and what a new row gains."""

@@ -1,0 +1,1 @@
+"""Reading any table, and the one profile of its columns."""

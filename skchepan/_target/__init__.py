@@ -1,0 +1,1 @@
+"""What values the target can take: bounds, masses, grids, gaps and censoring."""

@@ -1,0 +1,294 @@
+"""A fitted model may have been trained on the rows of `fit`."""
+
+import pickle
+import sys
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xgboost
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor, StackingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from toys import FirstColumn, barely_trained, covered, gaussian, small
+
+from skchepan import ChePANRegressor, scorers
+from skchepan._blackbox import sources
+from skchepan._blackbox.copies import untrained
+from skchepan._blackbox.seen import Evidence
+
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore:The argument 'eval_set' is deprecated",
+    "ignore:X does not have valid feature names, but LGBM",
+)
+
+(X, y), (NEW, NEW_Y) = gaussian(500), gaussian(2000, seed=1)
+FOREST = RandomForestRegressor(20, random_state=0).fit(X, y)
+QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 3}
+MODELS = {
+    "forest": lambda: FOREST,
+    "frozen": lambda: FrozenEstimator(FOREST),
+    "histogram": lambda: HistGradientBoostingRegressor(max_iter=40, min_samples_leaf=4).fit(X, y),
+    "neighbours": lambda: make_pipeline(
+        StandardScaler(), KNeighborsRegressor(3, algorithm="brute")
+    ).fit(X, y),
+    "search": lambda: GridSearchCV(FOREST, {"n_estimators": [10]}, cv=2).fit(X, y),
+    "xgboost": lambda: xgboost.XGBRegressor(n_estimators=40, n_jobs=1).fit(X, y),
+    "native xgboost": lambda: xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), 40),
+    "native lightgbm": lambda: lightgbm.train(QUIET, lightgbm.Dataset(X, y), 60),
+}
+
+
+class Service:
+    """It can only be called."""
+
+    def __init__(self, model):
+        self.predict = model.predict
+
+
+class Counted(RandomForestRegressor):
+    """Records the weights of every fit."""
+
+    fits = None
+
+    def fit(self, X, y, sample_weight=None):
+        Counted.fits.append(sample_weight)
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.fixture
+def counted():
+    Counted.fits = []
+    model = Counted(20, random_state=0).fit(X, y)
+    Counted.fits.clear()
+    return model
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_intervals_cover_around_a_model_that_has_seen_the_rows(name):
+    deployed = MODELS[name]()
+    before = pickle.dumps(deployed)
+    model = small(deployed).fit(X, y)
+    assert model.cross_fitted_
+    assert model.estimator_ is (FOREST if name == "frozen" else deployed)
+    assert pickle.dumps(deployed) == before
+    assert covered(model, NEW, NEW_Y) == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [slice(80), slice(750)])
+def test_a_few_of_its_rows_or_a_mix_are_found(rows):
+    both = np.vstack([X, NEW])[rows], np.append(y, NEW_Y)[rows]
+    assert barely_trained(FOREST, cv=5).fit(pd.DataFrame(both[0]), both[1]).cross_fitted_
+
+
+def test_new_rows_and_logged_predictions_cost_no_copy(counted):
+    assert not barely_trained(counted).fit(NEW[:300], NEW_Y[:300]).cross_fitted_
+    assert not barely_trained(counted).fit(X, y, y_pred=counted.predict(X)).cross_fitted_
+    assert Counted.fits == []
+
+
+def test_one_large_fold_can_clear_new_rows_but_own_rows_get_all(counted, monkeypatch):
+    monkeypatch.setattr(sources, "_DECISIVE_ROWS", 100)
+    monkeypatch.setattr(Evidence, "calls_for_a_trial", True)
+    assert not barely_trained(counted, cv=3).fit(NEW[:750], NEW_Y[:750]).cross_fitted_
+    assert len(Counted.fits) == 1
+    staged = barely_trained(counted, cv=3).fit(X, y)
+    assert len(Counted.fits) == 1 + 3
+    monkeypatch.undo()
+    at_once = barely_trained(counted, cv=3).fit(X, y)
+    assert_array_equal(staged.predict_interval(NEW), at_once.predict_interval(NEW))
+
+
+def test_one_stated_fold_clears_nothing(counted, monkeypatch):
+    monkeypatch.setattr(sources, "_DECISIVE_ROWS", 100)
+    monkeypatch.setattr(Evidence, "calls_for_a_trial", True)
+    barely_trained(counted, cv=KFold(3)).fit(NEW[:750], NEW_Y[:750])
+    assert len(Counted.fits) == 3
+
+
+def test_copies_get_the_weights_show_progress_and_are_not_saved(counted, capsys):
+    model = barely_trained(counted, verbose=1).fit(X, y, np.full(500, 2.0))
+    assert [weights.tolist() for weights in Counted.fits] == [[2.0] * 250] * 2
+    assert "Copies" in capsys.readouterr().err
+    assert pickle.loads(pickle.dumps(model))._copy is None
+
+
+@pytest.mark.parametrize(
+    "box", [RandomForestRegressor(15, random_state=0), xgboost.XGBRegressor(n_jobs=1), None]
+)
+def test_a_model_that_is_just_good_is_taken_as_it_is(box):
+    def truth(X):
+        return np.sin(3 * X[:, 0]) * X[:, 1] + X[:, 2]
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5200, 3))
+    y = truth(X) + 0.02 * rng.normal(size=5200)
+    service = Service(box.fit(X[200:], y[200:]) if box is not None else FOREST)
+    service.predict = service.predict if box is not None else truth
+    for given in (service, service if box is None else box):
+        assert not barely_trained(given, cv=5).fit(X[:200], y[:200]).cross_fitted_
+
+
+def shops(rng):
+    """A nudge would move a row to another shop, which costs a good model dearly on any row."""
+    shop, price = rng.integers(30, size=2400), rng.normal(size=2400)
+    y = rng.normal(size=30)[shop] + price + 0.3 * rng.normal(size=2400)
+    return np.column_stack([shop, price]), y
+
+
+def districts(rng):
+    """A nudge crosses their borders, and no column shows where those are."""
+    X = rng.uniform(size=(2400, 3))
+    levels = rng.normal(size=20)[(20 * X[:, 0]).astype(int)]
+    return X, levels + X[:, 1] + 0.3 * rng.normal(size=2400)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("table", "copied"), [(shops, False), (shops, True), (districts, True)])
+def test_a_truth_that_jumps_is_no_memory(table, copied, seed, monkeypatch):
+    X, y = table(np.random.default_rng(seed))
+    deployed = xgboost.XGBRegressor(n_jobs=1).fit(X[:1600], y[:1600])
+    model = barely_trained(deployed if copied else Service(deployed), cv=5)
+    assert not model.fit(X[1600:2000], y[1600:2000]).cross_fitted_
+    with monkeypatch.context() as server:
+        server.setitem(sys.modules, "tqdm.auto", None)
+        model.conformalize(X[2000:], y[2000:])
+    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+        model.conformalize(X[:400], y[:400])
+    assert barely_trained(deployed, cv=5).fit(X[:400], y[:400]).cross_fitted_
+
+
+def test_a_tree_that_has_seen_under_half_of_the_rows_is_not_cleared():
+    tree = DecisionTreeRegressor(random_state=0).fit(X, y)
+    mixed = np.vstack([X[:400], NEW[:600]]), np.append(y[:400], NEW_Y[:600])
+    assert barely_trained(tree, cv=5).fit(*mixed).cross_fitted_
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame, pl.DataFrame])
+def test_a_perfect_formula_is_no_memory_but_a_full_tree_is(table):
+    class Formula:
+        def predict(self, X):
+            return np.asarray(X, float) @ [3, 1, 0.01] + 0.1 * np.asarray(X, float)[:, 0] ** 2
+
+    rows = table(X[:100])
+    if table is pd.DataFrame:
+        rows = (rows * [1, 1, 100]).round({2: 0}).set_index(rows.index[::-1])
+        rows = rows.astype({2: "Int64"})
+    assert not barely_trained(Formula()).fit(rows, Formula().predict(rows)).cross_fitted_
+    with pytest.raises(ValueError, match="was trained on these rows"):
+        barely_trained(Service(DecisionTreeRegressor(random_state=0).fit(rows, y[:100]))).fit(
+            rows, y[:100]
+        )
+
+
+@pytest.mark.parametrize("kind", ["service", "fitted stack", "unfitted stack"])
+def test_seen_rows_are_refused_where_no_copy_can_be_made(kind):
+    stack = StackingRegressor([("forest", FOREST)], cv="prefit")
+    given = {"service": Service(FOREST)}.get(
+        kind, stack.fit(X, y) if kind == "fitted stack" else stack
+    )
+    with pytest.raises(ValueError, match=r"was trained on these rows.*y_pred"):
+        barely_trained(given).fit(X, y)
+    barely_trained(given).fit(NEW[:200], NEW_Y[:200])
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "native xgboost", "native lightgbm"])
+def test_a_copy_has_the_settings_and_stops_where_the_model_did(library):
+    check = NEW[:200], NEW_Y[:200]
+    if library == "xgboost":
+        model = xgboost.XGBRegressor(early_stopping_rounds=2, max_depth=3, n_jobs=1)
+        expected = model.fit(X, y, eval_set=[check], verbose=False).predict(NEW)
+    elif library == "native xgboost":
+        model = xgboost.train({"max_depth": 2, "eta": 0.7, "nthread": 1}, xgboost.DMatrix(X, y), 7)
+        expected = model.inplace_predict(NEW)
+    else:
+        settings = QUIET | {"early_stopping_round": 2, "learning_rate": 0.4}
+        model = lightgbm.train(
+            settings, lightgbm.Dataset(X, y), valid_sets=lightgbm.Dataset(*check)
+        )
+        if library == "lightgbm":
+            model = lightgbm.LGBMRegressor(**settings).fit(X, y, eval_set=[check])
+        expected = model.predict(NEW)
+    assert_allclose(untrained(model).fit(X, y).predict(NEW), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("scoring", [None, scorers.crps_scorer()])
+def test_cross_validation_does_not_flatter(scoring):
+    model = small(FOREST)
+    said = cross_val_score(model, X, y, cv=2, scoring=scoring).mean()
+    real = (scoring or ChePANRegressor.score)(model.fit(X, y), NEW, NEW_Y)
+    assert real - 0.12 < said < real + 0.04
+
+
+def test_scorers_do_not_flatter_one_of_several_targets():
+    score, twice = scorers.crps_scorer(), np.column_stack([y, y])
+    both = MultiOutputRegressor(barely_trained(FOREST)).fit(X[:250], twice[:250])
+    alone = barely_trained(FOREST).fit(X[:250], y[:250])
+    assert score(both, X[250:], twice[250:]) == pytest.approx(score(alone, X[250:], y[250:]))
+
+
+def test_conformalize_refuses_the_rows_of_the_black_box():
+    model = barely_trained(FOREST).fit(NEW[:300], NEW_Y[:300])
+    before = model.conformalize(NEW[300:600], NEW_Y[300:600]).predict_interval(NEW)
+    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+        model.conformalize(X, y)
+    assert_array_equal(model.predict_interval(NEW), before)
+
+
+class Descent(RegressorMixin, BaseEstimator):
+    """Its constructor makes its weights: zeros, or random ones."""
+
+    def __init__(self, spread=0.0):
+        self.spread, self.weights = spread, spread * np.random.default_rng().normal(size=3)
+
+    def fit(self, X, y):
+        self.weights = Ridge(fit_intercept=False).fit(X, y).coef_
+        return self
+
+    def predict(self, X):
+        return X @ self.weights
+
+
+def test_a_model_whose_constructor_makes_its_weights_is_never_retrained():
+    fitted = Descent().fit(NEW, NEW_Y)
+    assert barely_trained(fitted).fit(X, y).estimator_ is fitted
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        barely_trained(Descent(0.01).fit(NEW, NEW_Y)).fit(X, y)
+    assert barely_trained(Descent(0.01)).fit(X, y).cross_fitted_
+
+
+def test_a_model_with_the_mixin_alone():
+    class Rule(RegressorMixin, FirstColumn):
+        pass
+
+    assert_array_equal(barely_trained(Rule()).fit(X, y).predict(X), 3 * X[:, 0])
+
+
+def categories(count, seed):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(6, size=(count, 5))
+    return pd.DataFrame(np.array(list("abcdef"))[codes]), codes[:, 0] + rng.normal(size=count)
+
+
+def test_a_category_that_comes_once_does_not_stop_the_copies():
+    X, y = categories(500, seed=0)
+    X.iloc[0, 1] = "lone"
+    deployed = make_pipeline(OneHotEncoder(), RandomForestRegressor(15, random_state=0)).fit(X, y)
+    model = small(deployed).fit(X[:300], y[:300])
+    assert covered(model, *categories(1000, seed=1)) == pytest.approx(0.9, abs=0.06)
+    # No row of categories alone can be nudged.
+    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+        model.conformalize(X[300:], y[300:])
+    model.conformalize(*categories(200, seed=2))
