@@ -7,7 +7,6 @@ from sklearn.base import RegressorMixin
 from ._inputs.types import Floats, Table
 from ._model.model import Model
 from ._saving.formats import SavedEstimator
-from ._table.schema import check_columns
 
 
 class LearntRegressor(RegressorMixin, SavedEstimator):
@@ -26,7 +25,7 @@ class LearntRegressor(RegressorMixin, SavedEstimator):
 
     def predict(self, X: Table) -> Floats:
         """Return β for each row."""
-        check_columns(self, X)
+        self._arranged(X)
         return self._model.learnt_prediction(X)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,4 +1,4 @@
-"""Targets that are only known to be at least their value."""
+"""Where targets lie in their distributions, for the report and the plots."""
 
 from typing import Any
 
@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from ._distribution import QuantileDistribution
 from ._inputs.checks import check_censored
+from ._inputs.rows import blocks
 from ._inputs.types import Floats, Mask, Table
 from ._unwrapping import unwrap_one
 
-# The quantile at 1 may be infinite.
-_HIGHEST_LEVEL = 1 - 1e-9
+_BLOCK = 2048
 
 
 def censored_rows(estimator: Any, X: Table, y: Any, censored: ArrayLike | None) -> Mask | None:
@@ -23,17 +23,18 @@ def censored_rows(estimator: Any, X: Table, y: Any, censored: ArrayLike | None) 
 def completed(
     y: Floats, censored: Mask | None, distribution: QuantileDistribution, seed: int | None
 ) -> Floats:
-    """Replace each censored target by a draw from its distribution, given that it is at least y.
-
-    If the model is right, and the censoring says nothing of a target that X does not, the result
-    is distributed as the true targets are.
-    """
+    """Replace each censored target by a draw from its distribution, given that it is at least y."""
     if censored is None or not censored.any():
         return y
-    rows, least = distribution[censored], y[censored]
     # A stream of its own: the same seed also breaks ties, and may have made the user's data.
-    draws = np.random.default_rng(seed).spawn(1)[0].uniform(size=len(least))
-    levels = 1 - draws * (rows.sf(least) + rows.pmf(least))
-    result = y.copy()
-    result[censored] = np.maximum(rows.ppf(levels.clip(0, _HIGHEST_LEVEL)), least)
-    return result
+    draws = np.random.default_rng(seed).spawn(1)[0].uniform(size=censored.sum())
+    return distribution._rows.completed(y, censored, draws)
+
+
+def randomised_pit(y: Floats, distribution: QuantileDistribution, seed: int | None) -> Floats:
+    """Return each target's level, which is uniform for a calibrated model."""
+    draws = np.random.default_rng(seed).uniform(size=len(y))
+    parts = blocks(len(y), _BLOCK)
+    return np.concatenate(
+        [distribution._rows.take(rows).pit(y[rows], draws[rows]) for rows in parts]
+    )

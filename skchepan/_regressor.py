@@ -1,14 +1,14 @@
 """The ChePAN estimator."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from ._blackbox.sources import Learnt, source_of
 from ._estimator.base import DistributionRegressor
 from ._fit.objectives import ChebyshevObjective
 from ._inputs.checks import MAX_DEGREE, check_count
-from ._inputs.types import Seed
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ChePANRegressor(DistributionRegressor):
     """Add a full predictive distribution to a regressor, without changing its predictions.
 
@@ -126,44 +126,11 @@ class ChePANRegressor(DistributionRegressor):
     True
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        statistic: str | float | None = "auto",
-        degree: int = 33,
-        cv: Any = 5,
-        bounds: tuple[float | None, float | None] | str | None = "auto",
-        discrete: bool | str = "auto",
-        n_neighbors: int = 0,
-        drop_outliers: bool = True,
-        feature_transformer: Any = None,
-        hidden_layer_sizes: tuple[int, ...] = (64, 64),
-        learning_rate_init: float = 0.01,
-        max_iter: int = 10_000,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(
-            estimator,
-            cv=cv,
-            drop_outliers=drop_outliers,
-            feature_transformer=feature_transformer,
-            hidden_layer_sizes=hidden_layer_sizes,
-            learning_rate_init=learning_rate_init,
-            max_iter=max_iter,
-            device=device,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.statistic = statistic
-        self.degree = degree
-        self.bounds = bounds
-        self.discrete = discrete
-        self.n_neighbors = n_neighbors
+    statistic: str | float | None = "auto"
+    degree: int = 33
+    bounds: tuple[float | None, float | None] | str | None = "auto"
+    discrete: bool | str = "auto"
+    n_neighbors: int = 0
 
     def _objective(self) -> ChebyshevObjective:
         if self.statistic is None and isinstance(source_of(self), Learnt):

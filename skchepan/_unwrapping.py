@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.frozen import FrozenEstimator
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._blackbox.black_box import works_in_place
+from ._blackbox.nesting import inner_of, is_search
 from ._blackbox.routing import requests_groups
 from ._conformal.strata import column_name, labels_to_serve, read_labels
 from ._curves.target_map import TargetMap
@@ -262,19 +262,6 @@ def _descend(at: Unwrapped) -> list[Unwrapped]:
     if isinstance(model, DistributionRegressor):
         check_is_fitted(model)
         return [at]
-    if isinstance(model, FrozenEstimator):
-        return _descend(replace(at, model=model.estimator))
-    if isinstance(model, Pipeline):
-        check_is_fitted(model)
-        X = copy_table(at.X) if works_in_place(model) else at.X
-        for _, step in model.steps[:-1]:
-            if hasattr(step, "transform"):  # A sampler has none: it acts in fit alone.
-                X = step.transform(X)
-        return _descend(replace(at, model=model.steps[-1][1], X=X))
-    if isinstance(model, TransformedTargetRegressor):
-        check_is_fitted(model)
-        transformers = (*at.transformers, model.transformer_)
-        return _descend(replace(at, model=model.regressor_, transformers=transformers))
     if isinstance(model, MultiOutputRegressor):
         check_is_fitted(model)
         found, count = [], len(model.estimators_)
@@ -282,21 +269,40 @@ def _descend(at: Unwrapped) -> list[Unwrapped]:
             transformers = tuple(OneColumn(whole, j, count) for whole in at.transformers)
             found += _descend(replace(at, model=each, column=(j, count), transformers=transformers))
         return found
-    if hasattr(model, "refit") and hasattr(model, "estimator"):  # Any *SearchCV.
+    if is_search(model):
         check_is_fitted(model, "best_estimator_", msg="Fit %(name)s with refit=True first.")
-        found = _descend(replace(at, model=model.best_estimator_))
-        inner = found[0].model
-        lost = not (inner._fit_summary.grouped or is_splitter(inner.cv))
-        # A black box that was fitted beforehand had no folds to mix them in.
-        trained = inner.cross_fitted_ or inner._model.point_network
-        if lost and trained and requests_groups(getattr(model, "cv", None)):
-            raise ValueError(
-                f"{type(model).__name__} kept the groups for its own splits, so the model's folds "
-                "mixed them, and its intervals would be too narrow. Fit the search again with "
-                "sklearn.set_config(enable_metadata_routing=True)."
-            )
-        return found
-    raise TypeError(
-        "model must be a skchepan regressor, or a Pipeline, search, TransformedTargetRegressor or "
-        f"MultiOutputRegressor that ends in one, but it ends in {type(model).__name__}."
-    )
+    elif isinstance(model, Pipeline):
+        check_is_fitted(model)
+        at = replace(at, X=_through_steps(model, at.X))
+    elif isinstance(model, TransformedTargetRegressor):
+        check_is_fitted(model)
+        at = replace(at, transformers=(*at.transformers, model.transformer_))
+    if (inner := inner_of(model, fitted=True)) is None:
+        raise TypeError(
+            "model must be a skchepan regressor, or a Pipeline, search, TransformedTargetRegressor "
+            f"or MultiOutputRegressor that ends in one, but it ends in {type(model).__name__}."
+        )
+    found = _descend(replace(at, model=inner))
+    if is_search(model):
+        _refuse_lost_groups(model, found[0].model)
+    return found
+
+
+def _through_steps(pipeline: Pipeline, X: Table) -> Table:
+    X = copy_table(X) if works_in_place(pipeline) else X
+    for _, step in pipeline.steps[:-1]:
+        if hasattr(step, "transform"):  # A sampler has none: it acts in fit alone.
+            X = step.transform(X)
+    return X
+
+
+def _refuse_lost_groups(search: Any, model: Any) -> None:
+    lost = not (model._fit_summary.grouped or is_splitter(model.cv))
+    # A black box that was fitted beforehand had no folds to mix them in.
+    trained = model.cross_fitted_ or model._model.point_network
+    if lost and trained and requests_groups(getattr(search, "cv", None)):
+        raise ValueError(
+            f"{type(search).__name__} kept the groups for its own splits, so the model's folds "
+            "mixed them, and its intervals would be too narrow. Fit the search again with "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )

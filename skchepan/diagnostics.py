@@ -28,7 +28,7 @@ from ._sample.fit_call import FitCall
 from ._structure.folds import FoldPlan, find_clusters
 from ._table.columns import readable
 from ._table.labels import label_codes
-from ._table.schema import arranged, check_columns, find_columns
+from ._table.schema import arranged, find_columns
 from ._unwrapping import ONE_TARGET, unwrap
 
 __all__ = ["Report", "coverage_by_bin", "coverage_by_group", "report", "unfamiliar"]
@@ -269,12 +269,7 @@ def unfamiliar(model: Any, X: Table) -> Any:
     """
     # Several targets all saw the same X.
     inner = unwrap(model, X)[0]
-    if inner.model._familiar is None:
-        raise ValueError(
-            "This model was saved by a release that did not record what fit saw in each column. "
-            "Fit it again to use unfamiliar."
-        )
-    check_columns(inner.model, inner.X)
+    inner.model._arranged(inner.X)
     cells = inner.model._familiar.outside(inner.X)
     labels = inner.model._model.encoder.labels
     table, places = readable(arranged(inner.X, labels)), find_columns(inner.X, labels)

@@ -44,6 +44,16 @@ def test_imports_run_one_way():
     assert [pair for pair in inner if ORDER.index(pair[1]) > ORDER.index(pair[0])] == []
 
 
+def test_only_the_saving_layer_knows_of_older_files():
+    assert {source for source, name in imports() if "legacy" in name} == {"_saving"}
+
+
+def test_the_report_imports_nothing_private_from_the_plots():
+    used = [name for source, name in imports() if source != "plot" and name[1:2] == ["plot"]]
+    assert used
+    assert [name for name in used if any(part.startswith("_") for part in name)] == []
+
+
 def test_only_the_network_imports_torch():
     assert {source for source, name in imports() if name[0] == "torch"} == {"_network"}
 
@@ -51,7 +61,8 @@ def test_only_the_network_imports_torch():
 def test_only_public_scikit_learn_is_used():
     used = {part for _, name in imports() if name[0] == "sklearn" for part in name}
     assert len(used) > 20
-    assert {part for part in used if part.startswith("_")} == set()
+    # This one is in the public API reference, despite its name.
+    assert {part for part in used if part.startswith("_")} == {"_safe_indexing"}
 
 
 def test_importing_the_package_loads_nothing_optional():

@@ -17,15 +17,11 @@ from .._inputs.rows import copy_rows, count_rows, spread_sample
 from .._inputs.types import Floats, Indices, Table
 from .._table.fingerprints import fingerprints
 from . import fittedness
+from .nesting import unfreeze
 
 _PROBED_ROWS = 500
 # Weights that were drawn at random hardly ever explain this share of the target's variance.
 _TRAINED_R2 = 0.1
-
-
-def unfreeze(estimator: Any) -> Any:
-    """Return the model inside a FrozenEstimator, or any other argument as it is."""
-    return unfreeze(estimator.estimator) if isinstance(estimator, FrozenEstimator) else estimator
 
 
 def unfitted_copy(estimator: Any) -> Any:

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from .nesting import inner_of
+
 
 def can_predict(estimator: Any) -> bool:
     """Tell whether the argument is a model that predicts, or will once it is fitted."""
-    if isinstance(estimator, Pipeline):
-        return can_predict(estimator.steps[-1][1])
-    if isinstance(estimator, FrozenEstimator):
-        return can_predict(estimator.estimator)
+    if isinstance(estimator, Pipeline | FrozenEstimator):
+        return can_predict(inner_of(estimator))
     # A stack hides its `predict` until it is fitted, so the class is asked too.
     return not isinstance(estimator, type) and any(
         hasattr(owner, "predict") for owner in (estimator, type(estimator))
@@ -53,7 +53,7 @@ def _has_learnt(estimator: Any) -> bool:
     if isinstance(estimator, FrozenEstimator):
         return True
     if isinstance(estimator, Pipeline):
-        last = estimator.steps[-1][1]
+        last = inner_of(estimator)
         return _has_learnt(last) if is_trainable(last) else hasattr(last, "predict")
     for question in ("__sklearn_is_fitted__", "is_fitted"):  # The second is CatBoost's.
         if callable(answer := getattr(estimator, question, None)):

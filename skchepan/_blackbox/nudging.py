@@ -6,8 +6,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._features.encodings import standard_ranks
-from .._features.id_block import jumps_between
 from .._inputs.types import Floats, Table
 from .._table import columns
 from .black_box import predict
@@ -15,20 +13,6 @@ from .black_box import predict
 # A value moves as far as that of a row about this share of the ranks away.
 _NUDGE = 0.02
 _PAIRS = 2
-
-
-def id_columns(X: Table, y: Floats) -> list[int]:
-    """Return the numeric columns whose repeated values each have a level of their own in y.
-
-    A model must know these values for new rows too, so to move them tests no memory.
-    """
-    found, ranks = [], standard_ranks(y)
-    for j, values in _numbers(X).items():
-        known = ~np.isnan(values)
-        levels, codes = np.unique(values[known], return_inverse=True)
-        if 2 < len(levels) <= len(codes) / 3 and jumps_between(codes, ranks[known]):
-            found.append(j)
-    return found
 
 
 def _numbers(X: Table) -> dict[int, Floats]:

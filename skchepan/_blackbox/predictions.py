@@ -4,13 +4,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from .._inputs.checks import check_predictions
 from .._inputs.rows import copy_table, is_pandas_frame
 from .._inputs.types import Floats, Table
 from .._table import columns
-from .._table.schema import check_columns
+from .._table.familiar import Familiar
 from . import black_box
 
 NEEDS_Y_PRED = (
@@ -21,28 +19,19 @@ NEEDS_Y_PRED = (
 )
 
 
-def point_predictions(wrapper: Any, X: Table, y_pred: Any) -> Floats | None:
-    """Check X, and return its predictions, or None if the model learnt its own."""
-    if not wrapper.__sklearn_is_fitted__():
-        check_is_fitted(wrapper)  # It builds every tag, which is slow beside one row's work.
-    as_in_fit = check_columns(wrapper, X)
-    if wrapper._model.point_network:
-        if y_pred is not None:
-            raise ValueError(
-                "y_pred cannot be used with estimator='network', which makes its own predictions. "
-                "Drop it, or fit a model with estimator='precomputed'."
-            )
-        return None
-    if y_pred is not None:
-        return check_predictions(y_pred, X)
-    if wrapper.estimator_ is None:
-        raise ValueError(NEEDS_Y_PRED)
+def checked_predictions(
+    estimator: Any, X: Table, as_in_fit: Table, familiar: Familiar, names: Any, *, overwrites: bool
+) -> Floats:
+    """Return the black box's predictions, unless it would misread a table of another form.
+
+    `as_in_fit` is X with the columns of `fit`, whose `names` are those that scikit-learn recorded.
+    """
     # The network reads X after the black box has had it.
-    given = copy_table(X) if wrapper._overwrites else X
+    given = copy_table(X) if overwrites else X
     if as_in_fit is not X:
-        return _predict_rearranged(wrapper.estimator_, given, copy_table(as_in_fit))
-    point = black_box.predict(wrapper.estimator_, given)
-    _check_category_codes(wrapper, X, point)
+        return _predict_rearranged(estimator, given, copy_table(as_in_fit))
+    point = black_box.predict(estimator, given)
+    _check_category_codes(estimator, X, point, familiar, names)
     return point
 
 
@@ -66,14 +55,14 @@ def _agree(point: Floats, expected: Floats) -> bool:
     return np.allclose(point, expected, rtol=1e-6, atol=1e-12 * np.abs(expected).max())
 
 
-def _check_category_codes(wrapper: Any, X: Table, point: Floats) -> None:
+def _check_category_codes(
+    estimator: Any, X: Table, point: Floats, familiar: Familiar, names: Any
+) -> None:
     """Refuse an array after a frame with categories, or the reverse, if the black box minds.
 
     LightGBM and XGBoost read a Categorical by its codes, and an array by its values. Most other
     models read both alike. A trial in the form of `fit` tells which this is.
     """
-    if (familiar := wrapper._familiar) is None:
-        return
     if familiar.labels is None and is_pandas_frame(X):
         positions = [j for j, dtype in enumerate(X.dtypes) if dtype == "category"]
         fault = "held numbers in an array in fit, and is now a Categorical"
@@ -86,14 +75,14 @@ def _check_category_codes(wrapper: Any, X: Table, point: Floats) -> None:
         return
     cause = None
     try:
-        as_in_fit = X.to_numpy(copy=True) if is_pandas_frame(X) else _frame(wrapper, X, positions)
-        if _agree(point, black_box.predict(wrapper.estimator_, as_in_fit)):
+        as_in_fit = X.to_numpy(copy=True) if is_pandas_frame(X) else _frame(names, X, positions)
+        if _agree(point, black_box.predict(estimator, as_in_fit)):
             return
     except Exception as error:  # Each library has its own.
         cause = error
-    names = familiar.labels or X.columns.tolist()
+    labels = familiar.labels or X.columns.tolist()
     raise ValueError(
-        f"Column {names[positions[0]]!r} of X {fault}, so the estimator would read other "
+        f"Column {labels[positions[0]]!r} of X {fault}, so the estimator would read other "
         "categories. Give X the form it had in fit."
     ) from cause
 
@@ -104,11 +93,10 @@ def _holding_numbers(X: Table, positions: list[int]) -> list[int]:
     return [j for j, first in pairs if isinstance(first, Real)]
 
 
-def _frame(wrapper: Any, X: Table, categorical: list[int]) -> Table:
+def _frame(names: Any, X: Table, categorical: list[int]) -> Table:
     """Return an array as a pandas frame, with the names and the Categoricals of `fit`."""
     import pandas as pd
 
-    names = getattr(wrapper, "feature_names_in_", None)
     frame = pd.DataFrame(X, columns=names, copy=True).infer_objects()
     for name in frame.columns[categorical]:
         # An array has turned whole numbers into floats, which XGBoost does not take as categories.

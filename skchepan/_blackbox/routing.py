@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.pipeline import Pipeline
@@ -16,6 +15,7 @@ from .._inputs.rows import is_per_row
 from .._inputs.warning_classes import SetupWarning, warn
 from .._sample.fit_call import FitCall
 from .fittedness import parts_of
+from .nesting import inner_of
 
 # LightGBM and CatBoost take these offsets in `fit`, and leave the user to add them to `predict`.
 _OFFSETS_THAT_PREDICT_LACKS = ("init_score", "baseline")
@@ -28,8 +28,8 @@ def _takes_any_keyword(estimator: Any) -> bool:
 
 def _delegate(estimator: Any) -> Any:
     """Return the one model to which a search or the like hands its keywords, or None."""
-    name = "regressor" if isinstance(estimator, TransformedTargetRegressor) else "estimator"
-    inner = getattr(estimator, name, None)
+    inner = inner_of(estimator)
+    inner = getattr(estimator, "estimator", None) if inner is None else inner
     return inner if hasattr(inner, "fit") and _takes_any_keyword(estimator) else None
 
 

@@ -15,9 +15,11 @@ from .._features.encodings import standard_ranks
 from .._inputs.rows import copy_rows
 from .._inputs.types import Floats, Indices, Table
 from .._inputs.warning_classes import InSampleWarning, warn
+from .._table.columns import readable
 from .._table.fingerprints import extended, fingerprints
+from .._table.profile import Profile
 from .cheap_learner import cheap_predictions
-from .nudging import id_columns, nudged_predictions
+from .nudging import nudged_predictions
 
 _FEWEST_ROWS, _RUNS, _RUN_LENGTH = 20, 20, 100
 # The model's error over another's. Above the first, it has too little to hide to matter.
@@ -98,7 +100,7 @@ class Evidence:
         """Take a sample of the rows."""
         rows = _runs(len(y))
         X, y, own = copy_rows(X, rows), y[rows], prediction[rows].astype(np.float64)
-        hashes = extended(fingerprints(X, skip_ids=True), y)
+        hashes = extended(fingerprints(X, without=Profile.of(X).row_ids), y)
         distinct = np.sort(np.unique(hashes, return_index=True)[1])
         return cls(estimator, X, distinct, y[distinct], own[distinct])
 
@@ -120,7 +122,9 @@ class Evidence:
 
     @cached_property
     def _ids(self) -> list[int]:
-        return id_columns(self.distinct_rows, self.y) if self._advantage > _TOO_GOOD else []
+        rows = self.distinct_rows
+        ids = Profile.of(rows).ids(readable(rows), standard_ranks(self.y))
+        return ids if self._advantage > _TOO_GOOD else []
 
     @cached_property
     def _nudged(self) -> Floats | None:

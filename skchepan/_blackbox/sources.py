@@ -16,6 +16,7 @@ from .._structure.folds import FoldPlan
 from .._table.schema import check_table
 from . import black_box, copies, fittedness, routing
 from .cross_fitting import CrossFitter
+from .nesting import unfreeze
 from .predictions import NEEDS_Y_PRED
 from .seen import EXACT, Evidence, errs_like_its_copies, points_away
 
@@ -134,7 +135,7 @@ class Fitted(Source):
 
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         black_box.check_regressor(self.wrapper.estimator)
-        estimator, sample = black_box.unfreeze(self.wrapper.estimator), self._whole_sample(plan)
+        estimator, sample = unfreeze(self.wrapper.estimator), self._whole_sample(plan)
         if sample.prediction is not None:
             # It is not called, so nothing shows that it leaves its input alone.
             return HeldOut(sample, plan, estimator, overwrites=True)

@@ -113,8 +113,4 @@ def _cell_edges(grid: Grid, y: Floats) -> Floats:
 
 def _opened(ends: Floats, side: str, model: Model, point: Floats | None) -> Floats:
     """Move the end that a one-sided interval leaves open to the row's bound."""
-    if side == "both":
-        return ends
-    open_end = 0 if side == "upper" else 1
-    ends[:, open_end] = model.open_ends(ends, point)[..., open_end]
-    return ends
+    return ends if side == "both" else model.opened(ends, point, int(side == "lower"))

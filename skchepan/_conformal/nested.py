@@ -52,7 +52,7 @@ class NestedLimits:
     def scores(self, rows: Forecasts, targets: Floats) -> Floats:
         """Return the first steps, (2, n), at which the two limits reach their targets, (2, n)."""
         last = self.last_step
-        table = _limits_at(rows, np.arange(-last, last + 1.0))
+        table = limits_at(rows, np.arange(-last, last + 1.0))
         goals = np.stack([-targets[0], targets[1]])
         steps_short = (table < goals[:, :, None]).sum(axis=2)
         start, stop = (steps_short - 1).clip(0), steps_short.clip(max=2 * last)
@@ -61,7 +61,7 @@ class NestedLimits:
         )
         gaps, between_steps = goals - before, after > before
 
-        first, later = self._growth_beyond(rows, table, upwards=steps_short > 0)
+        first, later = self._growth_beyond(rows, upwards=steps_short > 0)
         within_first = np.minimum(np.abs(gaps), first)
         beyond = np.sign(gaps) * (within_first / first + (np.abs(gaps) - within_first) / later)
         along = gaps / np.where(between_steps, after - before, 1)
@@ -74,11 +74,11 @@ class NestedLimits:
         following = np.minimum(whole + 1, last)
         needed = np.union1d(np.abs([whole, following]), [0, last])
         needed = np.concatenate([-needed[:0:-1], needed])
-        table, each_row = _limits_at(rows, needed), np.arange(len(steps))
+        table, each_row = limits_at(rows, needed), np.arange(len(steps))
         before, after = (table[:, each_row, needed.searchsorted(at)] for at in (whole, following))
         ends = before + (held - whole) * (after - before)
 
-        first, later = self._growth_beyond(rows, table, upwards=steps >= -last)
+        first, later = self._growth_beyond(rows, upwards=steps >= -last)
         beyond = np.abs(steps - held)
         ends += np.sign(steps) * (first * np.minimum(beyond, 1) + later * (beyond - 1).clip(0))
         # A limit that is on one of the point masses is exact already.
@@ -86,19 +86,19 @@ class NestedLimits:
         ends += ~exact * (self.slack * first + 1e-15 * np.abs(ends))
         return np.column_stack([0.0 - ends[0], ends[1]])
 
-    def growth(self, rows: Forecasts, table: Floats) -> tuple[Floats, Floats]:
+    def growth(self, rows: Forecasts) -> tuple[Floats, Floats]:
         """Return how far each limit, (2, n), moves in the first step past the last, and later."""
         tail = 0.5 - self.last_step / 200
         reach = np.abs(rows.curves.basis.at_levels(np.array([tail, 1 - tail])))
         half_widths = (rows.curves.weights @ reach).T + 1e-300
         return half_widths, np.maximum(half_widths, self.least_growth)
 
-    def _growth_beyond(self, rows: Forecasts, table: Floats, upwards: Mask) -> list[Floats]:
+    def _growth_beyond(self, rows: Forecasts, upwards: Mask) -> list[Floats]:
         """Below the first step, a limit has passed the median, and moves as the other one does."""
-        return [np.where(upwards, each, each[::-1]) for each in self.growth(rows, table)]
+        return [np.where(upwards, each, each[::-1]) for each in self.growth(rows)]
 
 
-def _limits_at(rows: Forecasts, steps: Floats) -> Floats:
+def limits_at(rows: Forecasts, steps: Floats) -> Floats:
     """Return the limits, (2, n, steps), at whole steps that rise and are symmetric about 0."""
     quantiles = rows.quantiles(0.5 + steps / 200)
     return np.stack([-quantiles[:, ::-1], quantiles])

@@ -44,6 +44,17 @@ class Basis(ABC):
         """Return τ at z. By symmetry, 1 - τ is `level(-z)`."""
         return expit(z)
 
+    def drawn_between(self, start: Floats, stop: Floats, draws: Floats) -> Floats:
+        """Return the coordinates that lie a share of the probability from `stop` to `start`.
+
+        With uniform `draws`, this is the randomised probability integral transform of a target that
+        is only known to lie in that range (Dunn and Smyth 1996). Neither tail loses digits.
+        """
+        below = draws * self.level(start) + (1 - draws) * self.level(stop)
+        above = draws * self.level(-start) + (1 - draws) * self.level(-stop)
+        z = self.coordinate(np.minimum(below, above).clip(1e-300))
+        return np.where(below < above, z, -z)
+
     def log_level(self, z: Floats) -> Floats:
         """Return log τ, without underflow."""
         return log_expit(z)
@@ -129,15 +140,14 @@ class Basis(ABC):
         return z, self.values(z)
 
 
-@saved_as("chebyshev basis", "degree", "lower", "upper", "mean_stride")
+@saved_as("chebyshev basis", "degree", "lower", "upper")
 class ChebyshevBasis(Basis):
     """One polynomial step per node, rising by 1, then a tail for each end that is open."""
 
-    def __init__(
-        self, degree: int, lower: Tail | None, upper: Tail | None, mean_stride: int = 3
-    ) -> None:
+    mean_stride = 3
+
+    def __init__(self, degree: int, lower: Tail | None, upper: Tail | None) -> None:
         self.degree, self.lower, self.upper = degree, lower, upper
-        self.mean_stride = mean_stride
         self.open_below, self.open_above = lower is not None, upper is not None
         #: Each tail with its side, -1 or 1.
         self.open_tails = [(side, tail) for side, tail in ((-1, lower), (1, upper)) if tail]
@@ -151,7 +161,7 @@ class ChebyshevBasis(Basis):
         """Return this basis with other shapes for its open tails."""
         pairs = zip(self.open_tails, shapes.tolist(), strict=True)
         tails = {side: replace(tail, shape=shape) for (side, tail), shape in pairs}
-        return ChebyshevBasis(self.degree, tails.get(-1), tails.get(1), self.mean_stride)
+        return ChebyshevBasis(self.degree, tails.get(-1), tails.get(1))
 
     def tail_values(self, z: Floats) -> Floats:
         """Return the tails alone."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from .._inputs.types import Floats
+from .._inputs.types import Floats, Mask
 from .bases import Basis
 from .grid import Grid
 
@@ -84,6 +84,22 @@ class Distribution(ABC):
     def probability(self, y: Floats) -> Floats:
         """Return P(Y = y)."""
         return self.between(self.coordinate(y, strict=True), self.coordinate(y))
+
+    def pit(self, y: Floats, draws: Floats) -> Floats:
+        """Return F(y) − U P(y), which for uniform draws U is uniform even where targets tie."""
+        z = self.basis.drawn_between(self.coordinate(y, strict=True), self.coordinate(y), draws)
+        return self.basis.level(z)
+
+    def completed(self, y: Floats, censored: Mask, draws: Floats) -> Floats:
+        """Return the targets, with each censored one drawn from its value upwards.
+
+        If the model is right, and the censoring says nothing of a target that X does not, the
+        result is distributed as the true targets are. There is one draw for each censored row.
+        """
+        rows, least, result = self.take(censored), y[censored], y.copy()
+        z = self.basis.drawn_between(rows.coordinate(least, strict=True), rows.whole()[1], draws)
+        result[censored] = np.maximum(rows.at(z), least)
+        return result
 
     def mean(self) -> Floats:
         """Return the means."""

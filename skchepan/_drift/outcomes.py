@@ -5,28 +5,20 @@ draws are as the true outcomes would be. If it is wrong, the ranges pull it towa
 """
 
 import numpy as np
-from scipy.special import expit
 
+from .._curves.continuous import Continuous
 from .._curves.curves import Curves
 from .._curves.distribution import Distribution
 from .._curves.hurdle import Hurdle
 from .._inputs.types import Floats, Mask
 
-# The curve's own value is drawn from a table at these levels.
-_IMPUTING_LEVELS = expit(np.sinh(np.linspace(-2.8, 2.8, 49)))
 # The multiples of each are evenly spread draws. A row may need both.
 _GOLDEN, _SILVER = (np.sqrt(5) - 1) / 2, np.sqrt(2) - 1
 
 
 def completed(served: Distribution, y: Floats, censored: Mask, first_row: int) -> Floats:
     """Return the outcomes, with each censored one drawn from its value upwards, masses and all."""
-    rows, basis, result = np.flatnonzero(censored), served.basis, y.copy()
-    open_rows = served.take(rows)
-    at_least = basis.level(-open_rows.coordinate(y[rows], strict=True))
-    above = at_least * ((first_row + 0.5 + rows) * _SILVER % 1)
-    drawn = open_rows.at(-basis.coordinate(above.clip(1e-300)))
-    result[rows] = np.maximum(drawn, y[rows])
-    return result
+    return served.completed(y, censored, (first_row + 0.5 + np.flatnonzero(censored)) * _SILVER % 1)
 
 
 def ranges_of(y: Floats, forecast: Hurdle) -> Floats:
@@ -44,17 +36,7 @@ def imputed(curves: Curves, ends: Floats, first_row: int) -> Floats:
     This is the randomised probability integral transform. The draws are evenly spread, and depend
     only on the rows' numbers in the stream, so that an update can be repeated.
     """
-    quantiles = curves.location[:, None] + curves.weights @ curves.basis.at_levels(_IMPUTING_LEVELS)
-    rows, last = np.arange(len(quantiles)), len(_IMPUTING_LEVELS) - 1
-    right = (quantiles < ends[:, :, None]).sum(axis=2).clip(1, last)
-    start, stop = quantiles[rows, right - 1], quantiles[rows, right]
-    along = (ends.clip(start, stop) - start) / np.maximum(stop - start, 1e-300)
-    low, high = _IMPUTING_LEVELS[right - 1] + along * (
-        _IMPUTING_LEVELS[right] - _IMPUTING_LEVELS[right - 1]
-    )
-
-    draws = (first_row + 0.5 + rows) * _GOLDEN % 1
-    places = np.interp(low + draws * (high - low), _IMPUTING_LEVELS, np.arange(last + 1))
-    left = np.minimum(places.astype(np.intp), last - 1)
-    start, stop = quantiles[rows, left], quantiles[rows, left + 1]
-    return (start + (places - left) * (stop - start)).clip(*ends)
+    draws = (first_row + 0.5 + np.arange(ends.shape[1])) * _GOLDEN % 1
+    start, stop = map(curves.rough_coordinates, ends)
+    z = curves.basis.drawn_between(start, stop, 1 - draws)
+    return Continuous(curves).at(z).clip(*ends)

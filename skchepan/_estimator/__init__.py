@@ -1,1 +1,1 @@
-"""The scikit-learn face: arguments, the source of predictions, cross-fitting and warnings."""
+"""The scikit-learn face: `fit`, what a fitted model can be asked, and what it learns later."""

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -13,11 +14,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._blackbox import black_box, fittedness, routing
+from .._blackbox.nesting import unfreeze
 from .._blackbox.sources import Learnt, Precomputed, source_of
 from .._fit.keys import fit_keys
 from .._fit.objectives import Objective
 from .._fit.stages import learn
-from .._inputs.rows import take_rows
 from .._inputs.settings import Settings
 from .._inputs.types import UNBOUNDED, Seed, Table
 from .._learnt import LearntRegressor
@@ -34,6 +35,7 @@ from .serving import ServingRegressor
 from .since_fit import SinceFit
 
 
+@dataclass(eq=False, repr=False)
 class DistributionRegressor(ServingRegressor, ABC):
     """A point model with a learnt distribution around it. Subclasses choose the `Objective`."""
 
@@ -41,37 +43,18 @@ class DistributionRegressor(ServingRegressor, ABC):
     __metadata_request__predict: ClassVar = {"quantiles": True, "y_pred": True, "return_std": True}
     __metadata_request__score: ClassVar = {"censored": True, "y_pred": True}
 
-    #: Whether the black box may change its input, and what the columns held in `fit`.
-    _overwrites: bool
-    _familiar: Familiar | None
-    _fit_summary: FitSummary
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        cv: Any = 5,
-        drop_outliers: bool = True,
-        feature_transformer: Any = None,
-        hidden_layer_sizes: tuple[int, ...] = (64, 64),
-        learning_rate_init: float = 0.01,
-        max_iter: int = 10_000,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.cv = cv
-        self.drop_outliers = drop_outliers
-        self.feature_transformer = feature_transformer
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.learning_rate_init = learning_rate_init
-        self.max_iter = max_iter
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    estimator: Any = None
+    _: KW_ONLY
+    cv: Any = 5
+    drop_outliers: bool = True
+    feature_transformer: Any = None
+    hidden_layer_sizes: tuple[int, ...] = (64, 64)
+    learning_rate_init: float = 0.01
+    max_iter: int = 10_000
+    device: str = "cpu"
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     @abstractmethod
     def _objective(self) -> Objective:
@@ -123,7 +106,8 @@ class DistributionRegressor(ServingRegressor, ABC):
         """
         from .._network.torch_state import check_device
 
-        objective, settings = self._objective(), Settings.of(self.get_params(deep=False))
+        objective, params_of_self = self._objective(), self.get_params(deep=False)
+        settings = Settings.of(params_of_self, anchors_a_quantile=objective.anchors_a_quantile)
         schema, source, seed = describe(X), source_of(self), _draw_seed(self.random_state)
         check_device(self.device)
         self._keep_splits()
@@ -134,7 +118,7 @@ class DistributionRegressor(ServingRegressor, ABC):
                 "Every row is censored, so nothing shows how large a target can be. censored is "
                 "True where the target is only known to be at least y: is it the wrong way round?"
             )
-        kept, target = take_rows(X, call.rows), call.target[call.rows]
+        kept, target = call.kept, call.target[call.rows]
         plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed)
         familiar, summary = Familiar.of(kept), FitSummary.of(call)
         seen_rows = FitRows.of(kept, target)
@@ -148,7 +132,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         key_positions = sorted({j for key in model.keys for j in key.positions})
         key_columns = [column_name(readable(kept), j) for j in key_positions]
 
-        # Nothing above has changed self, and nothing below can fail.
+        # Nothing above has changed what self has learnt, and nothing below can fail.
         for name in ("n_features_in_", "feature_names_in_", "_labels"):
             self.__dict__.pop(name, None)
         self.__dict__.update(schema)
@@ -237,7 +221,7 @@ class DistributionRegressor(ServingRegressor, ABC):
         return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), black_box.unfreeze(self.estimator)
+        tags, inner = super().__sklearn_tags__(), unfreeze(self.estimator)
         # The checks' threshold is for R², and D² is much lower for the same predictions.
         tags.regressor_tags.poor_score = True
         tags.input_tags.allow_nan = True
@@ -254,7 +238,7 @@ class DistributionRegressor(ServingRegressor, ABC):
 def _changed(estimator: Any, nested: dict[str, Any]) -> list[str]:
     """Return the names of the `estimator__*` parameters that differ from the model's own."""
     own: dict[str, Any] = {}
-    for model in (estimator, black_box.unfreeze(estimator)):
+    for model in (estimator, unfreeze(estimator)):
         params = model.get_params() if hasattr(model, "get_params") else {}
         own |= {f"estimator__{name}": value for name, value in params.items()}
     return [

@@ -1,16 +1,16 @@
 """What a fitted regressor can be asked."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from .._blackbox.calibration_rows import has_plainly_seen
 from .._blackbox.cross_fitting import predict_where_possible
-from .._blackbox.predictions import point_predictions
+from .._blackbox.predictions import NEEDS_Y_PRED, checked_predictions
 from .._blackbox.seen import Evidence, is_flattered
 from .._conformal.intervals import (
     check_side,
@@ -25,8 +25,10 @@ from .._conformal.thresholds import Conformal
 from .._distribution import QuantileDistribution
 from .._inputs.checks import (
     check_censored,
+    check_count,
     check_coverage,
     check_levels,
+    check_predictions,
     check_target,
     check_weights,
 )
@@ -36,6 +38,7 @@ from .._model.model import Model
 from .._sample.fit_call import FitSummary
 from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
+from .._table.familiar import Familiar
 from .._table.schema import INTERVAL_LABELS, arranged, labelled
 from .._target.support import Support
 from .._totals.copula import Copula
@@ -51,13 +54,37 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     _copula: Copula
     _fit_summary: FitSummary
     #: What is known of the rows of `fit`.
-    _seen_rows: FitRows | None
+    _seen_rows: FitRows
+    #: What the columns held in `fit`, and whether the black box may change its input.
+    _familiar: Familiar
+    _overwrites: bool
     #: A copy of the user's fitted model, if that had seen the rows of `fit`. It is not saved.
     _copy: Any = None
 
     @property
     def _served(self) -> Model:
         return self._since_fit.applied_to(self._model)
+
+    def _point(self, X: Table, y_pred: Any) -> Floats | None:
+        """Check X, and return its predictions, or None if the model learnt its own."""
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)  # It builds every tag, which is slow beside one row's work.
+        as_in_fit = self._arranged(X)
+        if self._model.point_network:
+            if y_pred is not None:
+                raise ValueError(
+                    "y_pred cannot be used with estimator='network', which makes its own "
+                    "predictions. Drop it, or fit a model with estimator='precomputed'."
+                )
+            return None
+        if y_pred is not None:
+            return check_predictions(y_pred, X)
+        if self.estimator_ is None:
+            raise ValueError(NEEDS_Y_PRED)
+        names = getattr(self, "feature_names_in_", None)
+        return checked_predictions(
+            self.estimator_, X, as_in_fit, self._familiar, names, overwrites=self._overwrites
+        )
 
     def _admitting(self, y: Floats, censored: Mask | None) -> Support:
         support = self._served.support
@@ -70,7 +97,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
 
     def _share_of_fit(self, X: Table, y: Floats) -> float:
         rows = arranged(X, self._model.encoder.labels)
-        return self._seen_rows.share_in(rows, y) if self._seen_rows else 0.0
+        return self._seen_rows.share_in(rows, y)
 
     def _refuse_rows_of_fit(self, X: Table, y: Floats, method: str) -> None:
         if share := self._share_of_fit(X, y):
@@ -95,7 +122,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         """Return a copy's predictions, if the user's model has seen these rows as it had fit's."""
         if self._copy is None or self._share_of_fit(X, y):  # The copy has seen those too.
             return None
-        own = point_predictions(self, X, None)
+        own = self._point(X, None)
         assert own is not None
         other = predict_where_possible(self._copy, X, np.arange(len(y)))
         other = np.where(np.isnan(other), own, other)
@@ -173,7 +200,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             raise ValueError("Pass quantiles or return_std. For both, use predict_distribution.")
         if quantiles is not None:
             return self.predict_quantiles(X, check_levels(quantiles, "quantiles"), y_pred=y_pred)
-        point = point_predictions(self, X, y_pred)
+        point = self._point(X, y_pred)
         prediction = self._model.learnt_prediction(X) if point is None else point
         if return_std:
             return prediction, self.predict_distribution(X, y_pred=point).std()
@@ -202,7 +229,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ndarray or DataFrame of shape (n, k)
             Float64 quantiles, in the order given.
         """
-        levels, point = check_levels(taus), point_predictions(self, X, y_pred)
+        levels, point = check_levels(taus), self._point(X, y_pred)
         quantiles = self._served.quantiles(X, point, levels)
         return labelled(quantiles, levels, X) if as_frame else quantiles
 
@@ -241,7 +268,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ndarray or DataFrame of shape (n, 2)
             Lower and upper ends.
         """
-        coverage, point = check_coverage(coverage), point_predictions(self, X, y_pred)
+        coverage, point = check_coverage(coverage), self._point(X, y_pred)
         side, state = check_side(side), self._since_fit
         model, conformal = state.applied_to(self._model), state.conformal
         labels = labels_to_serve(conformal.strata if conformal else None, strata, X)
@@ -269,7 +296,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         QuantileDistribution
             The n distributions.
         """
-        point = point_predictions(self, X, y_pred)
+        point = self._point(X, y_pred)
         return self._since_fit.distribution(self._model, self._copula, X, point)
 
     def conformalize(
@@ -316,7 +343,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             This model.
         """
         y = check_target(y_cal, count_rows(X_cal))
-        point = point_predictions(self, X_cal, y_pred)
+        point = self._point(X_cal, y_pred)
         labels = None if strata is None else read_labels(strata, X_cal)
         is_censored = self._censored(censored, X_cal)
         self._refuse_rows_of_fit(X_cal, y, "conformalize")
@@ -374,13 +401,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self
             This model. If ``update`` fails, it stays as it was.
         """
-        if isinstance(delay, bool) or not isinstance(delay, Integral) or delay < 0:
-            raise ValueError(f"delay must be a whole number of rows, 0 or more, got {delay!r}.")
-        point, target = point_predictions(self, X, y_pred), check_target(y, count_rows(X))
+        delay = check_count(delay, "delay", least=0)
+        point, target = self._point(X, y_pred), check_target(y, count_rows(X))
         is_censored = self._censored(censored, X)
         self._refuse_rows_of_fit(X, target, "update")
         state = replace(self._since_fit, support=self._admitting(target, is_censored))
-        self._since_fit = state.updated(self._model, X, point, target, is_censored, int(delay))
+        self._since_fit = state.updated(self._model, X, point, target, is_censored, delay)
         return self
 
     def score(

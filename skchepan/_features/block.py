@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs.types import Floats, Indices
+from .._table.profile import Profile
 
 # With so many rows, a fold's mean noise is only a twentieth of the variance.
 _LARGE_CATEGORY = 100
@@ -30,6 +31,7 @@ class Supervision:
     """What is known of the training rows alone, for target encoding and screening."""
 
     y: Floats
+    profile: Profile
     #: Standardised: the rank of the residual, the log of its size, and the rank of the prediction.
     responses: Floats
     weights: Floats

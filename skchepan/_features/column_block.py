@@ -25,7 +25,7 @@ class ColumnBlock(Block):
 
     @classmethod
     def fit(cls, rows: Rows, supervision: Supervision) -> tuple[Block, list[Floats]]:
-        kinds, block, features = columns.column_kinds(rows.table), cls([]), []
+        kinds, block, features = supervision.profile.kinds, cls([]), []
         for j in screening.choose_columns(rows.table, kinds, supervision):
             column: Column = {"position": j, "kind": kinds[j]}
             fit = _fit_categories if kinds[j] == columns.CATEGORY else _fit_numbers
@@ -42,25 +42,15 @@ class ColumnBlock(Block):
         for column, values in zip(self.encoded, raw, strict=True):
             try:
                 if column["kind"] == columns.CATEGORY:
-                    keys = self.checked_keys(table, column, values)
+                    values = columns.exact_categories(table, column["position"], values)
+                    meaning.check_categories(column, values, keys := columns.as_keys(values))
                     features += encode_category(column["parts"][0], keys)
                 else:
-                    features += _encode_numbers(table, column, self.checked(table, column, values))
+                    meaning.check_numbers(table, column, values)
+                    features += encode_numbers(table, column, values)
             except (TypeError, ValueError) as error:
                 raise meaning.unreadable(table, column, error) from error
         return features
-
-    def checked_keys(self, table: Any, column: Column, values: Any) -> Any:
-        """Return the keys of a column's categories, unless they have changed their form."""
-        values = columns.exact_categories(table, column["position"], values)
-        keys = columns.as_keys(values)
-        meaning.check_categories(column, values, keys)
-        return keys
-
-    def checked(self, table: Any, column: Column, values: Any) -> Any:
-        """Return a column of numbers or times, unless it has changed its kind."""
-        meaning.check_numbers(table, column, values)
-        return values
 
 
 def read_numbers(table: Any, chosen: list[Column]) -> list[Floats]:
@@ -101,7 +91,8 @@ def _fit_numbers(rows: Rows, supervision: Supervision, column: Column, values: A
     return _features(column, numbers)
 
 
-def _encode_numbers(table: Any, column: Column, values: Any) -> list[Floats]:
+def encode_numbers(table: Any, column: Column, values: Any) -> list[Floats]:
+    """Return the features of a column of numbers or times."""
     numbers = _numbers(table, column, values)
     meaning.check_words(column, values, numbers[0])
     if not column["parts"][0]["gap_flag"]:

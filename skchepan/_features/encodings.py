@@ -8,6 +8,7 @@ from scipy.stats import CensoredData, ecdf, rankdata
 
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices, Mask
+from .._table.groups import anova
 
 Encoding: TypeAlias = dict[str, Any]
 
@@ -96,7 +97,7 @@ def fit_category(
     weighted = np.column_stack([responses, np.ones(len(keys))]) * weights[:, None]
     np.add.at(totals, (folds, level), weighted)
 
-    prior_rows = _prior_rows(totals.sum(axis=0), np.average(responses**2, axis=0, weights=weights))
+    prior_rows = np.array([_prior_rows(each, level, weights) for each in responses.T])
 
     def posterior_means(sums: Floats) -> Floats:
         return _ENCODING_SCALE * sums[..., :-1] / (sums[..., -1:] + prior_rows)
@@ -112,14 +113,10 @@ def fit_category(
     return {"levels": levels, "codes": codes.astype(np.float32)}, training
 
 
-def _prior_rows(sums: Floats, variances: Floats) -> Floats:
-    """Return each response's variance within categories over that between them."""
-    present = sums[sums[:, -1] > 0]
-    counts = present[:, -1]
-    total, explained = counts.sum(), (present[:, :-1] ** 2 / counts[:, None]).sum(axis=0)
-    within = np.maximum(total * variances - explained, 1e-9) / max(total - len(counts), 1)
-    between = (explained - len(counts) * within) / total
-    return within / np.maximum(between, within / _MOST_PRIOR_ROWS)
+def _prior_rows(response: Floats, level: Indices, weights: Floats) -> float:
+    """Return a response's variance within categories over that between them."""
+    parts = anova(response, level, weights)
+    return (parts.within + 1e-9) / max(parts.between, (parts.within + 1e-9) / _MOST_PRIOR_ROWS)
 
 
 def encode_category(encoding: Encoding, keys: NDArray[np.int64]) -> list[Floats]:

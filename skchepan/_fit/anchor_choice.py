@@ -10,7 +10,8 @@ from .._inputs.types import Floats
 from .._inputs.warning_classes import SetupWarning, warn
 from .._model.anchors import Anchor, ChosenMeanAnchor, LevelAnchor, MeanAnchor
 from .._model.model import Model
-from .._sample.sample import OutOfFold, Sample
+from .._sample.sample import Sample
+from .out_of_fold import OutOfFold
 
 _SCORED_ROWS = 2000
 _LEVELS = (np.arange(40) + 0.5) / 40

@@ -64,9 +64,8 @@ def _coordinates_of_targets(
 ) -> Floats:
     """Return where each curve meets its target, which lies between `least` and `most`."""
     basis, ranged, z = curves.basis, least < most, curves.rough_coordinates(most)
-    low = basis.level(curves.take(ranged).rough_coordinates(least[ranged]))
-    high = basis.level(z[ranged])
-    z[ranged] = basis.coordinate(low + rng.uniform(size=len(low)) * (high - low))
+    start = curves.take(ranged).rough_coordinates(least[ranged])
+    z[ranged] = basis.drawn_between(start, z[ranged], 1 - rng.uniform(size=len(start)))
     return z
 
 

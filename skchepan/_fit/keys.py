@@ -13,15 +13,15 @@ from scipy import stats
 
 from .._blackbox.cross_fitting import CrossFitter
 from .._curves.scores import weighted_crps
-from .._inputs.rows import spread_sample, take_rows
+from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
-from .._sample.sample import OutOfFold
 from .._structure.folds import FoldPlan, Splits
 from .._structure.keys import Key, entity_hashes
 from .._structure.survey import Candidate
 from .._table import columns
-from .._table.groups import group_means, in_ranges
+from .._table.groups import group_effects, in_ranges
 from .._table.hash_set import remembered
+from .out_of_fold import OutOfFold
 
 _SCORED_ROWS, _FEWEST_ROWS, _PERIODS = 3000, 20, 50
 _LEVELS = (np.arange(41) + 0.5) / 41
@@ -43,7 +43,7 @@ def fit_keys(out_of_fold: OutOfFold, plan: FoldPlan, fitter: CrossFitter | None)
     if not plan.survey.candidates:
         return []
     held_out = _HeldOut.of(out_of_fold, plan)
-    table = columns.readable(take_rows(plan.call.X, plan.call.rows))
+    table = columns.readable(plan.call.kept)
     # The trials at most double the number of fits.
     trials_left = (len(plan.splits) + 1) // _TRIED_PARTS if fitter else 0
     keys: list[Key] = []
@@ -147,7 +147,7 @@ class _HeldOut:
             medians,
             quantiles - medians[:, None],
             forecast.curves.sigmas,
-            out_of_fold.model.standardised(features, sample.point[rows])[2],
+            out_of_fold.model.components[0].standardised(features, sample.point[rows])[2],
         )
 
     def _groups(self, candidate: Candidate) -> Indices:
@@ -162,7 +162,9 @@ class _HeldOut:
             # A deployed model is taken to be older than these rows.
             return self.added_variance(candidate, self.prediction)
         point = self.medians if self.prediction is None else self.prediction
-        effects = _effects(self.plan.survey.unexplained(point, self.rows), self._groups(candidate))
+        effects = group_effects(
+            self.plan.survey.unexplained(point, self.rows), self._groups(candidate)
+        )
         found = self.added_variance(candidate, point - effects)
         factor = 1.0 if candidate.is_time else _UNTRIED_FACTOR
         return found and (factor * found[0], factor * found[1])
@@ -171,7 +173,7 @@ class _HeldOut:
         """Return a and b, given predictions made as for new rows, or None if the errors stay."""
         # The distribution's move from the prediction holds too, but for what it owes to the key.
         moves = np.zeros(len(self.y)) if self.prediction is None else self.medians - self.prediction
-        centres = as_new + moves - _effects(moves, self._groups(candidate))
+        centres = as_new + moves - group_effects(moves, self._groups(candidate))
         if len(rows := np.flatnonzero(~np.isnan(centres))) < _FEWEST_ROWS:
             return None
         y, shapes, scales = self.y[rows], self.shapes[rows], self.scales[rows]
@@ -212,12 +214,3 @@ def _for_few_entities(count: int) -> float:
     """
     student, normal = stats.t.ppf(0.975, max(count - 1, 3)), stats.norm.ppf(0.975)
     return float((student / normal) ** 2 * (1 + 1 / count))
-
-
-def _effects(values: Floats, codes: Indices) -> Floats:
-    """Return each row's group effect: its group's mean, shrunk as in a random-effects model."""
-    centred, counts = values - values.mean(), np.bincount(codes)[codes]
-    means = group_means(centred, codes)
-    within = np.sum((centred - means) ** 2) / max(len(values) - len(np.unique(codes)), 1)
-    between = max(centred.var() - within, 0)
-    return means * between / (between + within / counts + 1e-300)

@@ -14,6 +14,7 @@ from .._curves.tails import Tail
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
 from .._model.anchors import Anchor, LevelAnchor, anchor_of
+from .._model.component import Component
 from .._model.model import Model
 from .._network.task import Task
 from .calibration import recalibrate, recalibrate_anchored
@@ -90,6 +91,10 @@ class Objective(ABC):
     ) -> Any:
         """Return what to add to φ's outputs, given the curves of rows that were held out."""
         return 0.0
+
+    def component(self, **parts: Any) -> Component:
+        """Return the component that serves these fitted parts."""
+        return Component(**parts)
 
     def model(self, **parts: Any) -> Model:
         """Return the model that serves these fitted parts."""

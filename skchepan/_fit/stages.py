@@ -11,15 +11,16 @@ from .._features.encoder import Encoder, fit_encoder
 from .._features.encodings import standard_ranks, standard_scores
 from .._inputs.rows import copy_table
 from .._inputs.settings import Settings
-from .._inputs.types import Floats, Indices, Mask
+from .._inputs.types import Floats, Indices
 from .._inputs.warning_classes import SetupWarning, warn
 from .._model.anchors import Anchor
 from .._model.component import Component
 from .._model.ensemble import Ensemble, RowOffset
 from .._network.task import History
-from .._sample.sample import OutOfFold, Sample
+from .._sample.sample import Sample, typical_error
 from .._structure.trends import fit_trends
 from .._table.columns import readable
+from .._table.profile import Profile
 from .._target.censoring import completed
 from .._target.gaps import find_components, find_outliers
 from .._target.inference import find_masses, find_support, mass_classes
@@ -27,7 +28,8 @@ from .._target.support import Support
 from .anchor_choice import choose_anchor, warn_of_costly_anchor
 from .networks import fit_curves, fit_odds
 from .objectives import Objective, Training
-from .standardise import mean_offset, standardise, typical_error
+from .out_of_fold import OutOfFold
+from .standardise import ComponentRows, mean_offset, standardise
 
 
 def learn(
@@ -42,18 +44,19 @@ def learn(
             "spread. Fit again when more are known, or check that censored is True only where the "
             "target is known to be at least y."
         )
-    folds, objective.censored = sample.folds, sample.censored is not None
+    # A copy, since training refines its basis and its anchor.
+    folds, objective = sample.folds, replace(objective, censored=sample.censored is not None)
 
     # 1. Point masses, and 2. features, both without any slips and codes.
-    masses = find_masses(sample, objective, settings) if objective.has_masses else np.empty(0)
+    masses = find_masses(sample, settings) if objective.has_masses else np.empty(0)
     classes = mass_classes(sample.y, masses)
-    encoder, table, features = _encode(sample, settings)
+    encoder, table, profile, features = _encode(sample, settings)
     if settings.drop_outliers and len(outliers := find_outliers(sample, classes, features)):
         kept = _without_outliers(sample, outliers)
         return learn(kept, objective, replace(settings, drop_outliers=False), seed)
 
     # 3. Bounds, grid and gaps. The components past a gap are the classes after the masses.
-    support = find_support(sample, masses, objective, settings)
+    support = find_support(sample, masses, settings)
     ranges = np.column_stack(support.ranges(sample.y, sample.censored))
     # From here on, only φ's loss and its recalibration know which targets are mere guesses.
     observed, sample = sample, completed(sample, features, support, rng)
@@ -83,7 +86,7 @@ def learn(
     point = sample.point if black_box else np.full(len(outcomes), centre)
     if classes.all():
         ranges = np.column_stack(support.ranges(outcomes, None))
-    rows = _Rows(features, outcomes, ranges, point, sample.weights, folds)
+    rows = ComponentRows(features, outcomes, ranges, point, sample.weights, folds)
     training = objective.training(black_box=black_box, masses=bool(classes.any()))
     learnt = [_learn_component(rows.take(in_first), objective, training, support, settings, rng)]
     for label in range(len(masses) + 1, classes.max() + 1):
@@ -97,14 +100,13 @@ def learn(
     # 9. The trends past the ends of the columns.
     follows_trends = objective.chooses_anchor or not objective.anchor.holds
     model = objective.model(
-        **vars(learnt[0].component),
-        others=[each.component for each in learnt[1:]],
+        components=[each.component for each in learnt],
         point_network=learnt[0].point_network,
         support=support,
         encoder=encoder,
         centre=centre,
         odds=odds,
-        extrapolation=fit_trends(sample, table, features, encoder, moves=follows_trends),
+        extrapolation=fit_trends(sample, table, profile, features, encoder, moves=follows_trends),
     )
     out_of_fold = OutOfFold(model, sample, features, [each.offsets for each in learnt])
 
@@ -118,31 +120,6 @@ def learn(
 
 
 @dataclass
-class _Rows:
-    """What a component is learnt from."""
-
-    features: Floats
-    y: Floats
-    #: The least and the most that each target may be, (n, 2).
-    ranges: Floats
-    point: Floats
-    weights: Floats
-    folds: Indices
-
-    def take(self, chosen: Mask) -> "_Rows":
-        """Return some rows, with their folds numbered from 0."""
-        if chosen.all():
-            return self
-        rows = np.flatnonzero(chosen)
-        names, folds = np.unique(self.folds[rows], return_inverse=True)
-        if len(names) == 1:  # So few rows must serve both for training and for validation.
-            rows, folds = np.tile(rows, 2), np.repeat([0, 1], len(rows))
-        weights = self.weights[rows] / self.weights[rows].mean()
-        y, ranges = self.y[rows], self.ranges[rows]
-        return _Rows(self.features[rows], y, ranges, self.point[rows], weights, folds)
-
-
-@dataclass
 class _Learnt:
     """A component, with the offset of each fold, any point network, and φ's history."""
 
@@ -153,7 +130,7 @@ class _Learnt:
 
 
 def _learn_component(
-    rows: _Rows,
+    rows: ComponentRows,
     objective: Objective,
     training: Training,
     support: Support,
@@ -161,24 +138,13 @@ def _learn_component(
     rng: np.random.Generator,
 ) -> _Learnt:
     # 5. Scale and offset.
-    standardised = standardise(
-        rows.features,
-        rows.y,
-        rows.ranges,
-        rows.point,
-        rows.weights,
-        rows.folds,
-        support,
-        training,
-        rng,
-        censored=objective.censored,
-    )
+    standardised = standardise(rows, support, training, rng, censored=objective.censored)
     # 6. Start, 7. train and 8. recalibrate φ.
     slope, point_network, history = fit_curves(
         standardised.task, objective, training, settings, rng
     )
     offsets = standardised.row_offsets
-    component = Component(
+    component = objective.component(
         basis=objective.basis,
         scale=standardised.scale,
         slope=slope,
@@ -210,12 +176,13 @@ def _imagined_outcomes(sample: Sample, rng: np.random.Generator) -> Floats:
     return sample.y + distance * rng.normal(size=len(sample.y))
 
 
-def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Floats]:
-    """Return the fitted encoder, the table that it reads, and the rows' features."""
-    X, transformer = sample.X, settings.transformer
+def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Profile, Floats]:
+    """Return the fitted encoder, its table with that one's profile, and the rows' features."""
+    X, profile, transformer = sample.X, sample.profile, settings.transformer
     if transformer is not None:
         transformer = clone(transformer)
         X = transformer.fit_transform(copy_table(X), sample.y.copy())
+        profile = Profile.of(X)
     residuals = (sample.y - sample.point) / typical_error(sample.y, sample.point, sample.weights)
     guide = residuals if sample.prediction is None else sample.prediction
     # Ranks would hide how many times larger one category's noise is than another's.
@@ -224,7 +191,7 @@ def _encode(sample: Sample, settings: Settings) -> tuple[Encoder, Any, Floats]:
     signals = np.column_stack([error_ranks, standard_scores(sizes), standard_ranks(guide)])
     target_ranks = standard_ranks(sample.y, sample.censored) if sample.cross_fitted else None
     supervision = Supervision(
-        sample.y, signals, sample.weights, sample.folds, settings.neighbours, target_ranks
+        sample.y, profile, signals, sample.weights, sample.folds, settings.neighbours, target_ranks
     )
     encoder, features = fit_encoder(X, transformer, sample.prediction, supervision)
-    return encoder, readable(X), features
+    return encoder, readable(X), profile, features

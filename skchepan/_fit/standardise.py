@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._inputs.rows import spread_sample
-from .._inputs.types import Floats, Indices
+from .._inputs.types import Floats, Indices, Mask
 from .._model.ensemble import RowOffset, RowScale
 from .._network.task import Task
+from .._sample.sample import typical_error
 from .._target.support import Support
 from .objectives import Training
 from .scale import fit_scale
@@ -33,10 +34,29 @@ _REWEIGHTINGS = 3
 _LEAST_EVIDENCE = 2.0
 
 
-def typical_error(y: Floats, point: Floats, weights: Floats) -> float:
-    """Return the mean absolute residual, never 0."""
-    floor = 1e-9 * (np.median(np.abs(y)) or np.abs(y).mean() or 1.0)
-    return float(max(np.average(np.abs(y - point), weights=weights), floor))
+@dataclass
+class ComponentRows:
+    """What a component is learnt from."""
+
+    features: Floats
+    y: Floats
+    #: The least and the most that each target may be, (n, 2).
+    ranges: Floats
+    point: Floats
+    weights: Floats
+    folds: Indices
+
+    def take(self, chosen: Mask) -> "ComponentRows":
+        """Return some rows, with their folds numbered from 0."""
+        if chosen.all():
+            return self
+        rows = np.flatnonzero(chosen)
+        names, folds = np.unique(self.folds[rows], return_inverse=True)
+        if len(names) == 1:  # So few rows must serve both for training and for validation.
+            rows, folds = np.tile(rows, 2), np.repeat([0, 1], len(rows))
+        weights = self.weights[rows] / self.weights[rows].mean()
+        y, ranges = self.y[rows], self.ranges[rows]
+        return ComponentRows(self.features[rows], y, ranges, self.point[rows], weights, folds)
 
 
 @dataclass
@@ -51,12 +71,7 @@ class Standardised:
 
 
 def standardise(
-    features: Floats,
-    y: Floats,
-    ranges: Floats,
-    point: Floats,
-    weights: Floats,
-    folds: Indices,
+    rows: ComponentRows,
     support: Support,
     training: Training,
     rng: np.random.Generator,
@@ -66,8 +81,8 @@ def standardise(
     """Fit s(x) and m(x), and put the targets and bounds on that scale.
 
     Both are fitted to residuals, so they need a black box. An anchored curve cannot use an offset.
-    `ranges`, (n, 2), has the least and the most that each target may be.
     """
+    features, y, point, weights, folds = rows.features, rows.y, rows.point, rows.weights, rows.folds
     black_box = training is not Training.WITH_POINT_NETWORK
     step = support.grid.step if support.grid else 0.0
     scale = max(typical_error(y, point, weights), _CELL_FLOOR * step)
@@ -78,7 +93,7 @@ def standardise(
     if black_box:
         row_scale, logs = fit_scale(features, np.hypot(residuals, floor), weights, folds)
     if training is Training.FREE:
-        row_offsets = fit_offset(features, point, residuals, np.exp(logs), weights, folds)
+        row_offsets = fit_offset(rows, residuals, np.exp(logs))
     for fold, offset in enumerate(row_offsets):
         offsets[folds == fold] = offset.values(features[folds == fold], point[folds == fold])
     if censored and row_offsets:
@@ -92,8 +107,8 @@ def standardise(
 
     targets: dict[str, Any] = {
         "y": standard(y + _JITTER * step * rng.uniform(-0.5, 0.5, len(y))),
-        "least": standard(ranges[:, 0]),
-        "most": standard(ranges[:, 1]),
+        "least": standard(rows.ranges[:, 0]),
+        "most": standard(rows.ranges[:, 1]),
         "anchored": (not black_box) | support.is_inside(point, scale),
         "weight": weights,
     }
@@ -101,18 +116,12 @@ def standardise(
     return Standardised(task, scale, row_scale, row_offsets)
 
 
-def fit_offset(
-    features: Floats,
-    point: Floats,
-    residuals: Floats,
-    scales: Floats,
-    weights: Floats,
-    folds: Indices,
-) -> list[RowOffset]:
+def fit_offset(given: ComponentRows, residuals: Floats, scales: Floats) -> list[RowOffset]:
     """Return an offset fitted without each fold, or none if they gain nothing.
 
     It minimises Σ w √((r - m)² / s² + ½) + penalty, by iteratively reweighted least squares.
     """
+    features, point, weights, folds = given.features, given.point, given.weights, given.folds
     rows, spread = spread_sample(len(point), _MAX_ROWS), point.std() / 3 or 1.0
     design = np.column_stack([features[rows], (point[rows] - point.mean()) / spread])
     target, scale, weight, fold = residuals[rows], scales[rows], weights[rows], folds[rows]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_scalar, column_or_1d
 
 from .precision import in_two_precisions
 from .rows import count_rows, index_of
@@ -162,12 +162,9 @@ def check_enough_rows(count: int, which: str) -> None:
         )
 
 
-def check_count(value: Any, name: str, most: float = np.inf) -> int:
-    """Return a positive integer."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        allowed = "a positive integer" if most == np.inf else f"an integer from 1 to {most}"
-        raise ValueError(f"{name} must be {allowed}, got {value!r}.")
-    return int(value)
+def check_count(value: Any, name: str, most: int | None = None, least: int = 1) -> int:
+    """Return an integer within a range."""
+    return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
 
 
 def check_bounds(bounds: Any) -> Bounds | None:

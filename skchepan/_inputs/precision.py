@@ -17,6 +17,11 @@ def in_float32(values: ArrayLike) -> Floats:
     return np.where(np.isinf(rounded), values, rounded)
 
 
+def as_label(values: Floats) -> Floats:
+    """Return numbers that name something, so that they are the same in either precision."""
+    return np.where(values == np.round(values), values, in_float32(values))
+
+
 def in_two_precisions(values: ArrayLike, exact: float) -> Any:
     """Tell which values are an exact one, but in the other precision.
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import indexable
+from sklearn.utils import _safe_indexing, gen_batches, indexable
 
 from .types import Indices, Table
 
@@ -47,20 +46,9 @@ def is_per_row(value: Any, n_rows: int) -> bool:
     return sized and not is_sealed(value) and count_rows(value) == n_rows
 
 
-def _index(X: Table, rows: Indices) -> Table:
-    """Return rows of a table that `indexable` has passed, in its own type or as a list."""
-    if index_of(X) is not None:
-        return X.take(rows)
-    if (frame := nw.from_native(X, allow_series=True, pass_through=True)) is not X:
-        return frame[rows].to_native()
-    if hasattr(X, "shape"):
-        return X[rows]
-    return X.take(rows) if hasattr(X, "take") else [X[row] for row in rows]
-
-
 def take_rows(X: Table, rows: Indices) -> Table:
     """Return the given sorted, distinct rows by position: X itself when that is all of them."""
-    return X if len(rows) == count_rows(X) else _index(indexable(X)[0], rows)
+    return X if len(rows) == count_rows(X) else _safe_indexing(indexable(X)[0], rows)
 
 
 def copy_table(X: Table) -> Table:
@@ -81,9 +69,7 @@ def copy_rows(X: Table, rows: Indices) -> Table:
 
 def blocks(count: int, size: int) -> Iterator[slice]:
     """Yield consecutive slices of at most `size` items."""
-    size = max(size, 1)
-    for start in range(0, count, size):
-        yield slice(start, min(start + size, count))
+    return gen_batches(count, max(size, 1)) if count else iter(())
 
 
 def table_blocks(X: Table, size: int) -> Iterator[tuple[slice, Table]]:
@@ -94,8 +80,7 @@ def table_blocks(X: Table, size: int) -> Iterator[tuple[slice, Table]]:
         return
     (X,) = indexable(X)
     for rows in blocks(count, size):
-        # A slice of an array is a view, which costs nothing.
-        yield rows, X[rows] if isinstance(X, np.ndarray) else _index(X, np.r_[rows])
+        yield rows, _safe_indexing(X, rows)
 
 
 def spread_sample(count: int, limit: int) -> Indices:

@@ -1,10 +1,11 @@
 """An estimator's parameters, checked."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from .checks import check_bounds, check_count
 from .types import Bounds
@@ -27,27 +28,29 @@ class Settings:
     #: None under "auto". The user's `bounds=None` states that both ends are open.
     stated_bounds: Bounds | None
     discrete: bool | str
+    #: False if `discrete` is, and under "auto" if the prediction is to be a quantile. One on a
+    #: grid could not equal it.
+    may_have_grid: bool
     neighbours: int
 
     @classmethod
-    def of(cls, params: dict[str, Any]) -> "Settings":
+    def of(cls, params: dict[str, Any], *, anchors_a_quantile: bool) -> "Settings":
         """Check the parameters. The baselines have no bounds, grid or neighbours."""
         params = {"bounds": None, "discrete": False, "n_neighbors": 0} | params
         sizes, rate = params["hidden_layer_sizes"], params["learning_rate_init"]
         discrete, drop = params["discrete"], params["drop_outliers"]
-        neighbours = params["n_neighbors"]
-        if not isinstance(rate, Real) or not 0 < float(rate) < np.inf:
-            raise ValueError(f"learning_rate_init must be a positive number, got {rate!r}.")
+        check_scalar(
+            rate,
+            "learning_rate_init",
+            Real,
+            min_val=0,
+            max_val=np.inf,
+            include_boundaries="neither",
+        )
         if not isinstance(discrete, bool | np.bool_) and str(discrete) != "auto":
             raise ValueError(f"discrete must be True, False or 'auto', got {discrete!r}.")
         if not isinstance(drop, bool | np.bool_):
             raise ValueError(f"drop_outliers must be True or False, got {drop!r}.")
-        whole = isinstance(neighbours, Integral) and not isinstance(neighbours, bool)
-        if not whole or not 0 <= neighbours <= MAX_NEIGHBOURS:
-            raise ValueError(
-                f"n_neighbors must be an integer from 0 to {MAX_NEIGHBOURS}, got {neighbours!r}. "
-                "8 suits most tables."
-            )
         return cls(
             hidden_sizes=tuple(
                 check_count(size, "Each of hidden_layer_sizes")
@@ -61,5 +64,6 @@ class Settings:
             drop_outliers=bool(drop),
             stated_bounds=check_bounds(params["bounds"]),
             discrete=discrete if isinstance(discrete, str) else bool(discrete),
-            neighbours=int(neighbours),
+            may_have_grid=bool(discrete) and not (anchors_a_quantile and discrete == "auto"),
+            neighbours=check_count(params["n_neighbors"], "n_neighbors", MAX_NEIGHBOURS, least=0),
         )

@@ -13,7 +13,7 @@ from .._curves.hurdle import Hurdle
 from .._curves.means import location_for_mean, mean_of
 from .._curves.mixture import Mixture
 from .._inputs.parts import saved_as
-from .._inputs.types import Floats
+from .._inputs.types import Floats, Mask
 from .bending import Bending
 
 # How far inside a mass's jump the anchor's level is kept.
@@ -101,17 +101,28 @@ class LevelAnchor(Anchor):
         """
         if not free.chances.shape[1]:
             return replace(free, curves=self.shifted_to(free.curves, point))
-        # The curve's own level at β, and the masses on each side.
-        curve_level = expit(free.curves.rough_coordinates(point))
-        below, above = free.values < point[:, None], free.values > point[:, None]
-        chances = free.chances.copy()
-        for side, room, curve_share in (
-            (below, self.level, curve_level),
-            (above, 1 - self.level, 1 - curve_level),
-        ):
+        curve_level, chances = expit(free.curves.rough_coordinates(point)), free.chances.copy()
+        for side, room, curve_share in self.sides(free, point, curve_level):
+            # The curve gives way first, but only down to half the room: pushing β far into its
+            # tail would carry the whole curve off its targets.
+            kept_by_curve = free.rest * np.minimum(curve_share, room / 2)
             on_masses = (free.chances * side).sum(axis=1)
-            kept = self.kept_by_masses(on_masses, room - _MARGIN, free.rest, curve_share)
+            kept = np.minimum(on_masses, room - kept_by_curve).clip(0)
             chances *= np.where(side, (kept / np.maximum(on_masses, 1e-300))[:, None], 1)
+        return self.with_chances(free, point, curve_level, chances)
+
+    def sides(self, free: Hurdle, point: Floats, level: Floats) -> list[tuple[Mask, float, Floats]]:
+        """For each side of β: its masses, the probability it may hold, and the curve's share."""
+        return [
+            (free.values < point[:, None], self.level - _MARGIN, level),
+            (free.values > point[:, None], 1 - self.level - _MARGIN, 1 - level),
+        ]
+
+    def with_chances(
+        self, free: Hurdle, point: Floats, curve_level: Floats, chances: Floats
+    ) -> Hurdle:
+        """Leave the masses these chances, put the rest on β, and fit the curve to them."""
+        below, above = free.values < point[:, None], free.values > point[:, None]
         moved = (free.chances - chances).sum(axis=1)
 
         # The level must fall inside the jump at β, which limits the curve's level there.
@@ -126,18 +137,6 @@ class LevelAnchor(Anchor):
         order = np.arange(len(point))[:, None], values.argsort(axis=1)
         curves = _through(free.curves, levels, point)
         return Hurdle(curves, free.grid, values[order], chances[order])
-
-    def kept_by_masses(
-        self, on_masses: Floats, room: float, rest: Floats, curve_share: Floats
-    ) -> Floats:
-        """Return the probability that the masses keep, on a side of β that may hold `room`.
-
-        The curve has the probability `rest`, and this share of it lies on the side. It gives way
-        first, but only down to half the room: pushing β far into its tail would carry the whole
-        curve off its targets. So the masses never fall below half the room either.
-        """
-        kept_by_curve = rest * np.minimum(curve_share, room / 2)
-        return np.minimum(on_masses, room - kept_by_curve).clip(0)
 
 
 def _through(curves: Curves, levels: Floats, point: Floats) -> Curves:

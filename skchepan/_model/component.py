@@ -10,10 +10,8 @@ from .._inputs.parts import saved_as
 from .._inputs.types import Bounds, Floats
 from .ensemble import Ensemble, RowOffset, RowScale
 
-COMPONENT_FIELDS = ("basis", "scale", "slope", "row_scale", "row_offset", "even_share")
 
-
-@saved_as("component", *COMPONENT_FIELDS)
+@saved_as("component", "basis", "scale", "slope", "row_scale", "row_offset", "even_share")
 @dataclass(kw_only=True)
 class Component:
     """Most models have one. A target with a gap has one for each side of it."""

@@ -20,15 +20,14 @@ from .._table.columns import readable
 from .._table.schema import arranged
 from .._target.support import Support
 from .anchors import Anchor, LevelAnchor, MeanAnchor
-from .component import COMPONENT_FIELDS, Component
+from .component import Component
 from .ensemble import Ensemble
 
 _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 4096
 
 SAVED_FIELDS = (
-    *COMPONENT_FIELDS,
-    *("anchor", "support", "encoder", "centre", "point_network", "others", "odds"),
+    *("components", "anchor", "support", "encoder", "centre", "point_network", "odds"),
     *("extrapolation", "keys"),
 )
 
@@ -48,12 +47,11 @@ class EncodedRows:
 
 @saved_as("model", *SAVED_FIELDS)
 @dataclass(kw_only=True)
-class Model(Component):
-    """All that prediction needs besides the black box. `forecast` lists the steps.
+class Model:
+    """All that prediction needs besides the black box. `forecast` lists the steps."""
 
-    The model is itself the first component, and most often the only one.
-    """
-
+    #: One, and one more for each gap in the target.
+    components: list[Component]
     anchor: Anchor
     support: Support
     encoder: Encoder
@@ -61,15 +59,18 @@ class Model(Component):
     centre: float
     #: The network that stands in for the black box, if any.
     point_network: Ensemble | None = None
-    #: The components that lie past a gap.
-    others: list[Component] = field(default_factory=list)
-    #: The network that gives the odds of each point mass, and then of each of those components,
+    #: The network that gives the odds of each point mass, and then of each further component,
     #: against the first.
     odds: Ensemble | None = None
     extrapolation: Extrapolation | None = None
     keys: list[Key] = field(default_factory=list)
     #: What `update` does to the distributions of rows with some features. It is saved apart.
     drift_correction: Callable[[Hurdle, Floats], Hurdle] | None = None
+
+    @property
+    def scale(self) -> float:
+        """The mean absolute error."""
+        return self.components[0].scale
 
     @property
     def bounds(self) -> Bounds:
@@ -91,7 +92,7 @@ class Model(Component):
             goals = self.anchor.goals(
                 mixture, rows.point, rows.doubts.moves if rows.doubts else 0.0
             )
-            if self.others:
+            if mixture.others:
                 mixture = self.anchor.reweighted(mixture, goals)
             forecast = self.anchored(mixture.merged(), goals)
         return self.drift_correction(forecast, rows.features) if self.drift_correction else forecast
@@ -101,10 +102,10 @@ class Model(Component):
         features, count, masses = rows.features, len(rows.point), self.support.masses
         # A learnt prediction belongs to the first component alone.
         origin = np.full(count, self.centre) if self.point_network else rows.point
-        others = [each.curves(features, origin, self.bounds) for each in self.others]
+        others = [each.curves(features, origin, self.bounds) for each in self.components[1:]]
         odds = self.odds.pooled(features)[1] if self.odds else np.empty((count, 0))
         chances = odds[:, : len(masses)] / (1 + odds.sum(axis=1, keepdims=True))
-        first = self.curves(features, rows.point, self.bounds)
+        first = self.components[0].curves(features, rows.point, self.bounds)
         shares = np.column_stack([np.ones(count), odds[:, len(masses) :]])
         hurdle = Hurdle(first, self.grid, np.broadcast_to(masses, chances.shape), chances)
         return Mixture(hurdle, others, shares / shares.sum(axis=1, keepdims=True))
@@ -128,16 +129,19 @@ class Model(Component):
                 result.put(anchored, self.anchor.apply(bounded.take(anchored), goals[anchored]))
         return result
 
-    def open_ends(self, intervals: Floats, point: Floats | None) -> Floats:
-        """Return where one-sided intervals end on their open side: at each row's bounds."""
-        return np.array(self.bounds) if point is None else self.support.bounds_of(point)
+    def opened(self, ends: Floats, point: Floats | None, open_end: int) -> Floats:
+        """Return intervals with their lower end, 0, or their upper, 1, at each row's bound."""
+        bounds = np.array(self.bounds) if point is None else self.support.bounds_of(point)
+        ends[:, open_end] = bounds[..., open_end]
+        return ends
 
     def blank(self, count: int) -> Hurdle:
         """Return room for the distributions of some rows."""
         masses = len(self.support.masses)
         # A quantile anchor may add a mass at the prediction.
         masses += bool(masses) and isinstance(self.anchor, LevelAnchor)
-        return Hurdle.blank(MERGED_BASIS if self.others else self.basis, self.grid, count, masses)
+        basis = MERGED_BASIS if self.components[1:] else self.components[0].basis
+        return Hurdle.blank(basis, self.grid, count, masses)
 
     def quantiles(self, X: Table, prediction: Floats | None, taus: Floats) -> Floats:
         """Return quantiles, using memory for only a few blocks of rows beyond the result."""
@@ -192,7 +196,7 @@ class Model(Component):
             table = readable(arranged(X, self.encoder.labels))
         for key, is_new in zip(self.keys, new_rows(self.keys, table), strict=True):
             if is_new.any():
-                spreads = is_new * key.spreads(self.standardised(features, point)[2])
+                spreads = is_new * key.spreads(self.components[0].standardised(features, point)[2])
                 doubts = doubts or Doubts.none(len(point))
                 doubts = doubts.at_least(spreads, shared=key.latest is not None)
         return doubts

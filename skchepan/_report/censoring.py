@@ -15,7 +15,6 @@ import numpy as np
 from scipy.special import xlogy
 
 from .._inputs.types import Floats, Mask
-from ..plot._pit import randomised_pit
 from .bias import number, refit_advice
 from .columns import Bins
 from .outcomes import Outcomes
@@ -61,7 +60,7 @@ def _limits(served: Outcomes) -> Iterator[str]:
 def _ends(served: Outcomes, low: float, high: float) -> tuple[Mask, Floats]:
     """Return which rows ended between two of their quantiles, and their hazards there."""
     exact = ~served.censored
-    levels = np.where(exact, randomised_pit(served.cdf, served.pmf, 0), 1 - served.at_cut[0])
+    levels = np.where(exact, served.pit, 1 - served.at_cut[0])
     hazards = np.log1p(-low) - np.log1p(-levels.clip(low, high))
     return exact & (low <= levels) & (levels < high), hazards
 

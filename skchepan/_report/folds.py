@@ -7,6 +7,7 @@ from sklearn import clone, get_config
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from .._blackbox.nesting import layers_of
 from .._blackbox.routing import group_parameters
 from .._inputs.rows import copy_rows
 from .._inputs.types import Bounds, Indices
@@ -46,7 +47,9 @@ def _fit_params(model: Any, call: FitCall) -> dict[str, Any]:
         # A splitter, or a black box, takes one column as a vector.
         groups = call.codes[:, 0] if call.codes.shape[1] == 1 else call.codes
         params = dict.fromkeys(["groups"] if routed else group_parameters(model), groups)
-    prefix, transformed = _way_in(model)
+    layers = layers_of(model)
+    prefix = "".join(f"{each.steps[-1][0]}__" for each in layers if isinstance(each, Pipeline))
+    transformed = any(isinstance(each, TransformedTargetRegressor) for each in layers)
     if transformed and call.prediction is not None:
         raise ValueError(
             "With cv, a TransformedTargetRegressor would fit y_pred on the wrong scale. "
@@ -56,14 +59,3 @@ def _fit_params(model: Any, call: FitCall) -> dict[str, Any]:
         if values is not None:
             params[name if routed else prefix + name] = values
     return params
-
-
-def _way_in(model: Any) -> tuple[str, bool]:
-    """Return the prefix of the innermost model's arguments, and whether its y is transformed."""
-    if isinstance(model, Pipeline):
-        step, inner = model.steps[-1]
-        prefix, transformed = _way_in(inner)
-        return f"{step}__{prefix}", transformed
-    if isinstance(model, TransformedTargetRegressor):
-        return _way_in(model.regressor)[0], True
-    return _way_in(model.estimator) if hasattr(model, "refit") else ("", False)

@@ -9,8 +9,7 @@ import numpy as np
 
 from .._distribution import QuantileDistribution
 from .._inputs.types import Bounds, Floats, Mask, Table
-from .._pit import completed
-from .._table.schema import arranged
+from .._pit import completed, randomised_pit
 from .._unwrapping import unwrap_one
 from .._wrappers import predict_distribution, predict_interval
 from ..metrics import _marginal_crps
@@ -35,6 +34,8 @@ class Outcomes:
     #: The predictive cdf and mass at the target, and the cdf at the prediction.
     cdf: Floats
     pmf: Floats
+    #: A level that is drawn from the cdf's jump at the target.
+    pit: Floats
     cdf_at_prediction: Floats
     mean: Floats
     variance: Floats
@@ -88,10 +89,8 @@ class Outcomes:
             [predict_interval(model, X, c, strata=strata, y_pred=y_pred) for c in LEVELS], (2, 0, 1)
         )
         rows, seen = predict_distribution(model, X, y_pred=y_pred), 0.0
-        if inner.model._seen_rows:
-            with suppress(ValueError):  # A target transform refuses y, so fit cannot have seen it.
-                table = arranged(inner.X, inner.model._model.encoder.labels)
-                seen = inner.model._seen_rows.share_in(table, inner.map.forward(y))
+        with suppress(ValueError):  # A target transform refuses y, so fit cannot have seen it.
+            seen = inner.model._share_of_fit(inner.X, inner.map.forward(y))
         at_cut, y = _chances_at_cut(y, censored, rows), completed(y, censored, rows, seed)
         ends, past = rows.quantile((1 + LEVELS) / 2).T, np.zeros((2, len(y)))
         if np.isfinite(bounds[0]):
@@ -107,6 +106,7 @@ class Outcomes:
             upper=upper,
             cdf=rows.cdf(y),
             pmf=rows.pmf(y),
+            pit=randomised_pit(y, rows, seed),
             cdf_at_prediction=rows.cdf(prediction),
             mean=rows.mean(),
             variance=rows.var(),
@@ -116,7 +116,7 @@ class Outcomes:
             correlation=_first_correlation(inner.model.group_correlation_),
             bounds=bounds,
             past_bounds=past,
-            fit_rows=inner.model._fit_summary.row_count or np.inf,
+            fit_rows=inner.model._fit_summary.row_count,
             seen=seen,
             knows_censoring=inner.model._fit_summary.censored,
             statistics=[inner.model.statistic_],

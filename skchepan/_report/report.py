@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..plot import PITDisplay
-from ..plot._pit import randomised_pit
 from .bias import number
 from .columns import Bins, ranges
 from .findings import findings
@@ -68,7 +67,7 @@ class Report:
         segment = worst_segment(columns, Misses(~covered), clusters)
         self.findings = findings(served, clusters, sums, columns, segment)
 
-        self._title, self._pit = title, randomised_pit(served.cdf, served.pmf, 0)
+        self._title, self._pit = title, served.pit
         self._statistics, self._censored_share = served.statistics, served.censored.mean()
         self._few = clusters.size(covered) < _FEW_ROWS
         self._lacks_groups = served.correlation > 0 and np.bincount(clusters.codes).max() == 1

@@ -9,7 +9,6 @@ from .._inputs.types import Floats, Indices
 from .._totals.copula import Copula
 from .._totals.learning import upper_limit
 from .._totals.simulation import Factors, simulated_totals
-from ..plot._pit import randomised_pit
 from .outcomes import Outcomes
 from .sampling import Clusters
 
@@ -70,7 +69,7 @@ def _correlation(served: Outcomes, clusters: Clusters) -> float:
     sizes, errors = np.bincount(clusters.codes), served.y - served.mean
     if sizes.max() == 1 or not errors.var():
         return 0.0
-    scores = ndtri(randomised_pit(served.cdf, served.pmf, 0).clip(1e-6, 1 - 1e-6))
+    scores = ndtri(served.pit.clip(1e-6, 1 - 1e-6))
     sensitivity = np.cov(scores, errors)[0, 1] / (scores.std() + 1e-300)
     shown = clusters.correlation(errors) * errors.var() / (sensitivity**2 + 1e-300)
     return max(served.correlation, upper_limit(min(shown, 1), sizes[sizes > 1]))

@@ -1,6 +1,7 @@
 """The arguments of `fit`, checked, and the few facts about them that a model keeps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from .._inputs.checks import (
     check_within,
 )
 from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows, index_of
+from .._inputs.rows import count_rows, index_of, take_rows
 from .._inputs.types import Bounds, Floats, Indices, Table
 from .._table.labels import group_codes, group_columns
+from .._table.profile import Profile
 
 _BINS = 5
 # Predictions this many standard deviations from their targets are not of the same quantity.
@@ -66,6 +68,16 @@ class FitCall:
                 "few to learn a distribution from. Cap the largest weights."
             )
 
+    @cached_property
+    def kept(self) -> Table:
+        """The rows of positive weight."""
+        return take_rows(self.X, self.rows)
+
+    @cached_property
+    def profile(self) -> Profile:
+        """What kind of column each one is, on those rows."""
+        return Profile.of(self.kept)
+
     @property
     def first_groups(self) -> Any:
         """The column of `groups` that folds keep whole, in the user's own type, or None."""
@@ -84,7 +96,7 @@ class FitCall:
 @saved_as("fit summary", "dtype", "extremes", "reliability", "grouped", "row_count", "censored")
 @dataclass(frozen=True)
 class FitSummary:
-    """A few facts about the arguments of `fit`. Those that an older file lacks are None.
+    """A few facts about the arguments of `fit`.
 
     A wrapper changes the arguments unseen, so whether they were right is judged afterwards.
     """
@@ -97,7 +109,7 @@ class FitSummary:
     #: Whether there were groups.
     grouped: bool
     #: The number of rows of positive weight.
-    row_count: int | None
+    row_count: float
     #: Whether any target was censored.
     censored: bool
 

@@ -1,16 +1,13 @@
-"""The held-out rows that a model is learnt from, and its honest forecasts for them."""
+"""The held-out rows that a model is learnt from."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .._curves.hurdle import Hurdle
 from .._inputs.rows import take_rows
 from .._inputs.types import Floats, Indices, Mask, Table
-from .._model.component import Component
-from .._model.ensemble import RowOffset
-from .._model.model import EncodedRows, Model
+from .._table.profile import Profile
 
 
 @dataclass
@@ -18,6 +15,7 @@ class Sample:
     """Rows, with predictions that were made without their targets."""
 
     X: Table
+    profile: Profile
     y: Floats
     weights: Floats
     #: The black box's held-out predictions, or None if the prediction is to be learnt.
@@ -60,41 +58,7 @@ class Sample:
         )
 
 
-@dataclass
-class OutOfFold:
-    """Each row is forecast by the one network, and the one offset, that did not train on it."""
-
-    model: Model
-    #: The rows that the model was learnt from, with their features.
-    sample: Sample
-    features: Floats
-    #: For each component, one for each fold, or none.
-    offsets: list[list[RowOffset]]
-
-    def forecast(self, rows: Indices) -> Hurdle:
-        """Return the distributions of some rows."""
-        result = self.model.blank(len(rows))
-        for fold in np.unique(self.sample.folds[rows]):
-            chosen = self.sample.folds[rows] == fold
-            member, own = self._member(fold), rows[chosen]
-            features = self.features[own].astype(np.float64)
-            point = (
-                member.learnt_point(features) if member.point_network else self.sample.point[own]
-            )
-            block = EncodedRows(slice(None), features, point)
-            result.put(chosen, member.forecast(block))
-        return result
-
-    def _member(self, fold: int) -> Model:
-        def held_out(component: Component, offsets: list[RowOffset]) -> Any:
-            offset = offsets[fold % len(offsets)] if offsets else None
-            return replace(component, slope=component.slope.member(fold), row_offset=offset)
-
-        model = self.model
-        first, *others = map(held_out, [model, *model.others], self.offsets)
-        return replace(
-            first,
-            others=others,
-            point_network=model.point_network.member(fold) if model.point_network else None,
-            odds=model.odds.member(fold) if model.odds else None,
-        )
+def typical_error(y: Floats, point: Floats, weights: Floats) -> float:
+    """Return the mean absolute residual, never 0."""
+    floor = 1e-9 * (np.median(np.abs(y)) or np.abs(y).mean() or 1.0)
+    return float(max(np.average(np.abs(y - point), weights=weights), floor))

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._inputs.types import Floats, Indices, Table
 from .._table.fingerprints import Hashes, extended, fingerprints
+from .._table.profile import Profile
 
 _FEWEST_ORIGINALS = 20
 # Below this share of rows with a twin, their leak costs about a point of coverage at most.
@@ -12,11 +13,11 @@ _HARMLESS_SHARE = 0.1
 _MOST_COPIES = 12
 
 
-def find_originals(X: Table, y: Floats) -> Indices | None:
+def find_originals(X: Table, y: Floats, profile: Profile) -> Indices | None:
     """Return the position of the first copy of each row, or None if no rows were copied."""
     if _share_with_twin(np.unique(y, return_counts=True)[1]) < _HARMLESS_SHARE:
         return None
-    cells = fingerprints(X, skip_ids=True)
+    cells = fingerprints(X, without=profile.row_ids)
     _, first, kinds, counts = np.unique(
         extended(cells, y), return_index=True, return_inverse=True, return_counts=True
     )

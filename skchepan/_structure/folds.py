@@ -40,7 +40,7 @@ def find_clusters(call: FitCall) -> Indices:
         clusters = call.codes[:, 0]
         if not np.ptp(clusters[rows]):
             raise ValueError("groups must hold at least 2 groups, so that one can be held out.")
-    elif (originals := find_originals(take_rows(call.X, rows), call.target[rows])) is not None:
+    elif (originals := find_originals(call.kept, call.target[rows], call.profile)) is not None:
         clusters[rows] = rows[originals]
     return clusters
 
@@ -74,7 +74,7 @@ class FoldPlan:
         if plan.is_stated:
             return plan
         distinct = np.flatnonzero(clusters[rows] == rows)
-        plan = replace(plan, survey=Survey.of(take_rows(call.X, rows), call.target[rows], distinct))
+        plan = replace(plan, survey=Survey.of(call.kept, call.target[rows], call.profile, distinct))
         return plan.in_order() if plan.survey.is_serial else plan
 
     @property
@@ -122,6 +122,7 @@ class FoldPlan:
             tests = self._last_tests(self._given)
         return Sample(
             X=take_rows(call.X, rows),
+            profile=call.profile,
             y=call.target[rows],
             weights=call.weights[rows],
             prediction=None if call.prediction is None else call.prediction[rows],

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs.parts import saved_as
-from .._inputs.precision import in_float32
+from .._inputs.precision import as_label, in_float32
 from .._inputs.types import Floats, Mask
 from .._table import columns
 from .._table.fingerprints import extended
@@ -22,7 +22,7 @@ def entity_hashes(table: Any, position: int, kind: str) -> NDArray[np.int64]:
     """Return a hash of each cell of a column, which is the same in single and double precision."""
     values = columns.read_column(table, position, kind)
     if kind != columns.CATEGORY:
-        values = np.where(values == np.round(values), values, in_float32(values))
+        values = as_label(values)
     return extended(np.zeros(len(values), np.uint64), values).view(np.int64)
 
 

@@ -12,11 +12,11 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from .._features.encodings import standard_ranks, standard_scores
-from .._features.id_block import jumps_between
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices, Mask, Table
 from .._table import columns
 from .._table.groups import anova, in_ranges
+from .._table.profile import Profile
 from .keys import entity_hashes
 
 _FEWEST_ROWS, _SCREENED_ROWS, _MOST_COLUMNS = 50, 20_000, 200
@@ -25,10 +25,7 @@ _LEAST_SHARE, _SIGNIFICANCE = 0.01, 1e-4
 # A time goes one way in this share of its steps. In a panel, it starts again with each series.
 _ONE_WAY, _FINER_ONE_WAY = 0.65, 0.9
 _SORTED = 0.95
-_YEARS = 1900, 2100
 _MOST_TIMES, _FEWEST_PERIODS = 2, 3
-# Numbers can name an entity if there are so many, and this share of the rows repeat another's.
-_FEWEST_IDS, _LEAST_REPEATED = 8, 0.25
 # Several series may be interleaved, so that a row's own past lies some rows back.
 _LAGS, _HARMLESS_CORRELATION = 50, 0.15
 
@@ -56,12 +53,12 @@ class Survey:
     numbers: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Table, y: Floats, distinct: Indices) -> "Survey":
+    def of(cls, X: Table, y: Floats, profile: Profile, distinct: Indices) -> "Survey":
         """Judge a table by its `distinct` rows, since copies of a row share everything."""
         table = columns.readable(X)
         if sparse.issparse(table) or len(distinct) < _FEWEST_ROWS or not np.ptp(y):
             return cls()
-        kinds = {j: kind for j, kind in enumerate(columns.column_kinds(table)) if kind}
+        kinds = {j: kind for j, kind in enumerate(profile.kinds) if kind}
         kinds = dict(list(kinds.items())[:_MOST_COLUMNS])
         values = {
             j: columns.read_column(table, j, kind)
@@ -72,8 +69,9 @@ class Survey:
         ranks = standard_ranks(y)
 
         left, entities = survey.unexplained(ranks)[distinct], []
+        ids = profile.ids(table, left, distinct)
         for j, kind in kinds.items():
-            if j in values and (kind == columns.TIME or not _jumps(values[j][distinct], left)):
+            if j in values and j not in ids:
                 continue
             codes = np.unique(entity_hashes(table, j, kind), return_inverse=True)[1]
             if share := _share_explained(left, codes[distinct]):
@@ -82,7 +80,7 @@ class Survey:
         is_serial = _one_way(y[distinct]) < _SORTED and _is_serial(left)
         in_runs = any(np.mean(np.diff(each.codes[distinct]) == 0) > 0.5 for _, each in entities)
 
-        times = _times(values, kinds, distinct)
+        times = _times(values, profile, distinct)
         for positions in times:
             codes = _places_in_time([values[j] for j in positions])
             left = survey.unexplained(ranks, without=positions)[distinct]
@@ -108,7 +106,7 @@ class Survey:
 
 def _share_explained(values: Floats, codes: Indices) -> float:
     """Return the share of the variance that the groups explain, or 0 if it is small or unsure."""
-    share, p_value = anova(values, codes)
+    share, p_value, *_ = anova(values, codes)
     return share if p_value < _SIGNIFICANCE and share > _LEAST_SHARE else 0.0
 
 
@@ -123,11 +121,11 @@ def _one_way(values: Floats, counted: Mask | bool = True) -> float:
     return float(max(rises, falls) / (rises + falls)) if is_sure else 0.0
 
 
-def _times(values: dict[int, Floats], kinds: dict[int, str], distinct: Indices) -> list[list[int]]:
+def _times(values: dict[int, Floats], profile: Profile, distinct: Indices) -> list[list[int]]:
     """Return the likeliest times, each with the finer columns that go on within it."""
     values = {j: np.where(np.isinf(each), np.nan, each)[distinct] for j, each in values.items()}
     ways = {j: _one_way(each) for j, each in values.items()}
-    dated = [j for j, each in values.items() if _is_dated(each, kinds[j])]
+    dated = [j for j in values if profile.is_date[j]]
     ordered = [j for j in values if ways[j] > _ONE_WAY]
 
     def turns(j: int) -> float:
@@ -150,26 +148,11 @@ def _times(values: dict[int, Floats], kinds: dict[int, str], distinct: Indices) 
     return found
 
 
-def _is_dated(values: Floats, kind: str) -> bool:
-    """Tell whether a column holds times or years, which it may do in any order."""
-    known = values[np.isfinite(values)]
-    holds_years = len(known) and _YEARS[0] <= known.min() and known.max() <= _YEARS[1]
-    return kind == columns.TIME or bool(holds_years)
-
-
 def _places_in_time(parts: list[Floats]) -> Indices:
     table = np.column_stack([np.where(np.isfinite(each), each, -np.inf) for each in parts])
     order = np.lexsort(table.T[::-1])
     changes = (table[order[1:]] != table[order[:-1]]).any(axis=1)
     return np.append(0, changes.cumsum())[order.argsort()]
-
-
-def _jumps(values: Floats, response: Floats) -> bool:
-    """Tell whether a column's values repeat, and the response jumps about from one to the next."""
-    known = np.isfinite(values)
-    _, ids, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    repeats = _FEWEST_IDS <= len(counts) <= (1 - _LEAST_REPEATED) * len(ids)
-    return repeats and jumps_between(ids, response[known])
 
 
 def _is_serial(left: Floats) -> bool:

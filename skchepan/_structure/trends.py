@@ -21,6 +21,7 @@ from .._sample.sample import Sample
 from .._table.columns import CATEGORY, TIME, as_keys, get_columns
 from .._table.groups import anova, in_ranges, within_groups
 from .._table.meaning import Column
+from .._table.profile import Profile
 from .extrapolation import Extrapolation
 
 _MAX_ROWS, _MAX_SPLINES = 4000, 12
@@ -39,7 +40,7 @@ _SIGNIFICANCE = 0.001
 
 
 def fit_trends(
-    sample: Sample, table: Any, features: Floats, encoder: Encoder, *, moves: bool
+    sample: Sample, table: Any, profile: Profile, features: Floats, encoder: Encoder, *, moves: bool
 ) -> Extrapolation | None:
     """Return what widening past the data needs, or None if no numeric column can call for it.
 
@@ -59,7 +60,8 @@ def fit_trends(
     } | _groups_of_categories(table, encoder, rows)
 
     responses = np.column_stack([sample.y, sample.point])[rows]
-    slopes, kept = _slopes(columns, numbers, groupings, responses, sample.weights[rows])
+    is_id = [each["kind"] == TIME or profile.is_row_id[each["position"]] for each in columns]
+    slopes, kept = _slopes(columns, is_id, numbers, groupings, responses, sample.weights[rows])
     if not kept.any():
         return None
 
@@ -97,6 +99,7 @@ def _flat_map(
 
 def _slopes(
     columns: list[Column],
+    is_id: list[Any],
     numbers: list[Floats],
     groupings: dict[int, Indices],
     responses: Floats,
@@ -112,7 +115,6 @@ def _slopes(
     sizes = np.linalg.norm(splines, axis=0) + 1e-300
     splines /= sizes
     y, cost = responses[:, 0], 2 * np.log(splines[0].size) + _SPLINE_COST
-    is_id = [_is_id(*pair) for pair in zip(columns, numbers, strict=True)]
     groupings, slopes = dict(groupings), np.zeros((2, len(columns), 2))
 
     while chosen := _forward_selection(splines.reshape(len(y), -1), y, cost):
@@ -198,12 +200,6 @@ def _is_explained(
         if not _forward_selection(splines, y, cost):
             return True
     return False
-
-
-def _is_id(column: Column, values: Floats) -> bool:
-    """Tell whether a column holds times, or whole numbers that hardly ever repeat."""
-    whole = np.array_equal(values, np.round(values), equal_nan=True)
-    return column["kind"] == TIME or (whole and len(np.unique(values)) > 0.95 * len(values))
 
 
 def _groups_of_numbers(values: Floats) -> Indices:

@@ -235,21 +235,25 @@ def as_numbers(values: NDArray[Any], kind: str, cycles: Sequence[float] = ()) ->
     ]
 
 
-def _key(value: Any, flags_as_numbers: bool) -> int:
+def _key(value: Any) -> int:
     if is_missing(value):
         return MISSING
     # One missing value turns integer codes into floats, which must name the same categories.
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    name = _FLAGS.get(str(value), str(value)) if flags_as_numbers else str(value)
+    return text_key(_FLAGS.get(str(value), str(value)))
+
+
+def text_key(name: str) -> int:
+    """Return a stable 64-bit hash."""
     digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
-def as_keys(values: NDArray[Any], flags_as_numbers: bool = True) -> NDArray[np.int64]:
+def as_keys(values: NDArray[Any]) -> NDArray[np.int64]:
     """Return a stable 64-bit hash of each category, so that a model need not store the text."""
     items = (values.astype("datetime64[us]") if values.dtype.kind == "M" else values).tolist()
-    keys = {item: _key(item, flags_as_numbers) for item in set(items)}
+    keys = {item: _key(item) for item in set(items)}
     return np.fromiter(map(keys.__getitem__, items), np.int64, len(items))
 
 

@@ -1,5 +1,6 @@
 """A hash of each row, the same in any batch and for any dtype that holds its values."""
 
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,14 +17,12 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK_ROWS = 4096
 
 
-def fingerprints(X: Table, *, skip_ids: bool = False) -> Hashes:
-    """Return a hash of each row. `skip_ids` leaves out columns that number or name the rows."""
+def fingerprints(X: Table, without: Collection[int] = ()) -> Hashes:
+    """Return a hash of each row, leaving out the columns at some positions."""
     table = columns.every_cell(X)
     if sparse.issparse(table):
         return _sparse_fingerprints(table)
-    kinds = dict(enumerate(columns.column_kinds(table)))
-    if skip_ids and len(kinds) > 1:
-        kinds = {j: kind for j, kind in kinds.items() if not _is_id(table, j, kind)}
+    kinds = {j: kind for j, kind in enumerate(columns.column_kinds(table)) if j not in without}
     hashes = np.zeros(table.shape[0], np.uint64)
     # An array's columns are strided, and far quicker to read a few rows at a time.
     size = _BLOCK_ROWS if isinstance(table, np.ndarray) else len(hashes)
@@ -51,17 +50,6 @@ def extended(hashes: Hashes, values: Floats | NDArray[np.int64]) -> Hashes:
         mixed ^= mixed >> np.uint64(32)
         mixed *= _ODD
     return mixed
-
-
-def _is_id(table: Any, position: int, kind: str | None) -> bool:
-    if kind not in (columns.NUMBER, columns.CATEGORY):
-        return False
-    # The first rows settle it for nearly every column.
-    for part in (table[:_BLOCK_ROWS], table):
-        values = _values(part, position, kind)
-        if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
-            return False
-    return True
 
 
 def _sparse_fingerprints(table: Any) -> Hashes:

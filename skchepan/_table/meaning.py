@@ -62,8 +62,8 @@ def matters(values: NDArray[Any], responses: Floats) -> bool:
     rows = spread_sample(len(responses), _COMPARED_ROWS)
     codes = np.unique(values[rows], return_inverse=True)[1]
     codes = in_ranges(codes, _RANGES) if values.dtype.kind == "f" else codes
-    share, p_value = max(anova(response, codes) for response in responses[rows].T)
-    return share > _LEAST_EXPLAINED and p_value < _SIGNIFICANCE
+    best = max(anova(response, codes) for response in responses[rows].T)
+    return best.share > _LEAST_EXPLAINED and best.p_value < _SIGNIFICANCE
 
 
 def of_numbers(table: Any, column: Column, values: NDArray[Any], numbers: Floats) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def check_words(column: Column, values: NDArray[Any], numbers: Floats) -> None:
     if values.dtype.kind not in "OU":
         return
     words = _words(values, numbers)
-    words = words[columns.as_keys(words) != column.get("meaning", {}).get("word")]
+    words = words[columns.as_keys(words) != column["meaning"].get("word")]
     several = len(set(words)) > 1 and len(words) > _MOST_WORDS * len(values)
     if several or len(words) > np.sum(~np.isnan(numbers)):
         raise TypeError(f"it now holds text such as {words[0]!r}")
@@ -139,7 +139,7 @@ def _check_zones(table: Any, column: Column, values: NDArray[Any]) -> None:
 
 def check_missing(column: Column, missing: Mask) -> None:
     """Refuse a batch that wholly lacks a column which matters, and which `fit` always had."""
-    if len(missing) >= _BATCH and missing.all() and column.get("meaning", {}).get("needed", True):
+    if len(missing) >= _BATCH and missing.all() and column["meaning"]["needed"]:
         raise TypeError("it is missing from every row, which fit never saw, and it matters")
 
 
@@ -159,7 +159,7 @@ def check_categories(column: Column, values: NDArray[Any], keys: NDArray[np.int6
     if meaning["words"] and (not texts or numerals):
         raise TypeError(f"its words have become values such as {example!r}")
     words = [value for value in texts if _is_word(value) and not text.means_missing(value)]
-    if meaning.get("codes") and len(words) == len(distinct):
+    if meaning["codes"] and len(words) == len(distinct):
         raise TypeError(f"its numbers have become words such as {example!r}")
     if len(keys) > 1 and all(_is_respelt(value, levels) for value in distinct):
         raise TypeError(f"its case or spacing has changed, as in {example!r}")
@@ -173,7 +173,7 @@ def _is_respelt(value: Any, levels: NDArray[np.int64]) -> bool:
 def unreadable(table: Any, column: Column, error: Exception) -> ValueError:
     """Return the error for a column that can no longer be read as it was."""
     name = columns.column_name(table, column["position"])
-    held = "duration" if column.get("meaning", {}).get("durations") else column["kind"]
+    held = "duration" if column["meaning"].get("durations") else column["kind"]
     return ValueError(
         f"Column {name!r} of X held a {held} in fit, and cannot be read as it was then: {error}. "
         "Give it the form it had in fit, or fit again on rows like these."

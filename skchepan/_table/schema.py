@@ -72,8 +72,13 @@ def _plainly_matches(estimator: Any, X: Table) -> bool:
     return names is not None and is_pandas_frame(X) and X.columns.tolist() == names.tolist()
 
 
-def check_columns(estimator: Any, X: Table) -> Table:
-    """Return X with the columns seen in `fit`, in their order, or refuse it."""
+def check_columns(
+    estimator: Any, X: Table, labels: list[str] | None, order: list[str] | None
+) -> Table:
+    """Return X with the columns seen in `fit`, in their order, or refuse it.
+
+    Columns are found by `labels`, if any. `order` has those that scikit-learn does not check.
+    """
     if hasattr(estimator, "n_features_in_") and len(getattr(X, "shape", (0, 0))) == 1:
         raise ValueError(
             "X is one-dimensional, but fit saw a table. Reshape your data: X.reshape(1, -1) or "
@@ -83,13 +88,12 @@ def check_columns(estimator: Any, X: Table) -> Table:
         raise ValueError("X has no rows. Pass at least one.")
     if _plainly_matches(estimator, X):
         return X
-    X = arranged(X, estimator._model.encoder.labels)
+    X = arranged(X, labels)
     try:
         validate_data(estimator, _with_text_labels(X), skip_check_array=True, reset=False)
     except ValueError as error:
         raise ValueError(f"{error} Give X the columns it had in fit, in the same order.") from None
-    labels = getattr(estimator, "_labels", None)
-    if labels and hasattr(X, "columns") and [str(label) for label in X.columns] != labels:
+    if order and hasattr(X, "columns") and [str(label) for label in X.columns] != order:
         raise ValueError(
             "The columns of X have changed. Give X those it had in fit, in that order."
         )

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from .._fit.objectives import Objective
-from .._fit.standardise import typical_error
 from .._inputs.precision import in_float32
 from .._inputs.settings import Settings
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Indices, Mask
-from .._sample.sample import Sample
+from .._sample.sample import Sample, typical_error
 from .grid import choose_grid
 from .support import Support
 
@@ -21,7 +19,7 @@ _LEAST_RATIO_IN_A_ROW = 5
 _CROWDED_END = 0.05
 
 
-def find_masses(sample: Sample, objective: Objective, settings: Settings) -> Floats:
+def find_masses(sample: Sample, settings: Settings) -> Floats:
     """Return the exact targets that are far commoner than their rivals."""
     y = sample.y[exact_rows(sample)]
     values, counts = np.unique(y, return_counts=True)
@@ -31,7 +29,7 @@ def find_masses(sample: Sample, objective: Objective, settings: Settings) -> Flo
     for from_end, is_an_end in ends if len(values) > 1 else ():
         chosen[from_end] |= _end_masses(counts[from_end], common[from_end], chosen[from_end])
         # Where no grid will give a crowded end its probability, a mass must.
-        if is_an_end and not _discrete(objective, settings) and len(values) > 2:
+        if is_an_end and not settings.may_have_grid and len(values) > 2:
             chosen[from_end][0] |= _stops_abruptly(counts[from_end])
     if settings.discrete is False:
         # Only a bound can then carry a mass.
@@ -85,9 +83,7 @@ def mass_classes(y: Floats, masses: Floats) -> Indices:
     return (y[:, None] == masses) @ np.arange(1, len(masses) + 1)
 
 
-def find_support(
-    sample: Sample, masses: Floats, objective: Objective, settings: Settings
-) -> Support:
+def find_support(sample: Sample, masses: Floats, settings: Settings) -> Support:
     """Return the masses, with the bounds and the grid that the settings state or ask for."""
     exact = exact_rows(sample)
     y, point, weights = sample.y[exact], sample.point[exact], sample.weights[exact]
@@ -95,7 +91,7 @@ def find_support(
         bounds, lifted_past = _inferred_bounds(y, point, masses, _largest_limit(sample))
     else:
         bounds, lifted_past = settings.stated_bounds, UNBOUNDED
-    discrete = _discrete(objective, settings)
+    discrete = settings.may_have_grid and settings.discrete
     others = ~np.isin(y, masses) | (np.ptp(y) == 0)
     error = typical_error(y[others], point[others], weights[others])
     support = Support(
@@ -107,14 +103,6 @@ def find_support(
         masses=masses,
     )
     return support.in_precision_of(y)
-
-
-def _discrete(objective: Objective, settings: Settings) -> bool | str:
-    """Return the `discrete` parameter, with "auto" ruled out under a quantile anchor.
-
-    A quantile on a grid could not equal the prediction that it is anchored to.
-    """
-    return settings.discrete is True if objective.anchors_a_quantile else settings.discrete
 
 
 def _inferred_bounds(

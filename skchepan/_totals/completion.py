@@ -8,6 +8,7 @@ correlation would come out too low. So the rows' normal scores are drawn togethe
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._curves.bases import NormalBasis
 from .._curves.distribution import Distribution
 from .._inputs.types import Floats, Indices
 from .._sample.sample import Sample
@@ -44,8 +45,9 @@ def _joint_scores(low: Floats, high: Floats, columns: list[Indices]) -> Floats:
     own_variance = 1 - variances.sum()
     for _ in range(_SWEEPS if columns else 1):
         centres, sd = effects.sum(axis=0), np.sqrt(own_variance)
-        levels = rng.uniform(ndtr((low - centres) / sd), ndtr((high.clip(low) - centres) / sd))
-        z = (centres + sd * ndtri(levels)).clip(low, high)
+        start, stop = (low - centres) / sd, (high.clip(low) - centres) / sd
+        own = NormalBasis().drawn_between(start, stop, 1 - rng.uniform(size=len(low)))
+        z = (centres + sd * own).clip(low, high)
         for k, codes in enumerate(columns):
             precisions = np.bincount(codes) / own_variance + 1 / variances[k]
             left = np.bincount(codes, z - effects.sum(axis=0) + effects[k])

@@ -9,9 +9,9 @@ from scipy.optimize import minimize_scalar
 
 from .._curves.hurdle import Hurdle
 from .._curves.scores import weighted_crps
+from .._fit.out_of_fold import OutOfFold
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
-from .._sample.sample import OutOfFold
 from .._table.labels import group_names
 from .completion import completed_targets
 from .copula import ENOUGH_GROUPS, Copula

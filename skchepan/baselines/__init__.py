@@ -4,13 +4,13 @@ They share :class:`~skchepan.ChePANRegressor`'s handling of the black box, its f
 trainer and its methods, so that a comparison isolates the form of the distribution.
 """
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._curves.bases import LaplaceBasis, NormalBasis, RampBasis
 from .._estimator.base import DistributionRegressor
 from .._fit.objectives import Objective
 from .._inputs.checks import MAX_DEGREE, check_count
-from .._inputs.types import Seed
 from .._model.anchors import LevelAnchor, MeanAnchor
 from ._clenshaw_curtis import ClenshawCurtisObjective
 from ._location_scale import LocationScaleObjective
@@ -50,6 +50,7 @@ device, n_jobs, random_state, verbose
         return LocationScaleObjective(LaplaceBasis(), MeanAnchor(), power=1, unit_scale=1.0)
 
 
+@dataclass(eq=False, repr=False)
 class CCNRegressor(DistributionRegressor):
     """The Clenshaw-Curtis network: the prediction plus the integral of φ(t, x) from 0 to τ.
 
@@ -68,36 +69,10 @@ device, n_jobs, random_state, verbose
         As in :class:`~skchepan.ChePANRegressor`, whose attributes it also has.
     """
 
-    def __init__(
-        self,
-        estimator: Any = "network",
-        *,
-        cv: Any = 5,
-        random_state: Seed = None,
-        degree: int = 12,
-        drop_outliers: bool = True,
-        feature_transformer: Any = None,
-        hidden_layer_sizes: tuple[int, ...] = (32, 32),
-        learning_rate_init: float = 0.01,
-        max_iter: int = 10_000,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(
-            estimator,
-            cv=cv,
-            drop_outliers=drop_outliers,
-            feature_transformer=feature_transformer,
-            hidden_layer_sizes=hidden_layer_sizes,
-            learning_rate_init=learning_rate_init,
-            max_iter=max_iter,
-            device=device,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.degree = degree
+    estimator: Any = "network"
+    _: KW_ONLY
+    degree: int = 12
+    hidden_layer_sizes: tuple[int, ...] = (32, 32)
 
     def _objective(self) -> Objective:
         degree = check_count(self.degree, "degree", MAX_DEGREE)

@@ -14,6 +14,7 @@ from .._fit.objectives import Objective, Training
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
 from .._inputs.types import Bounds, Floats
+from .._model.component import Component
 from .._model.model import SAVED_FIELDS, EncodedRows, Model
 from .._network.task import Task
 from ._location_scale import scale_readout
@@ -31,10 +32,10 @@ def _level_inputs(taus: Floats, margin: float = _MARGIN) -> Floats:
     return np.concatenate([4 * taus - 2, np.log((taus + margin) / (1 + margin - taus))], axis=-1)
 
 
-@saved_as("clenshaw-curtis model", *SAVED_FIELDS, "degree", "margin")
+@saved_as("clenshaw-curtis component", "basis", "scale", "slope", "row_scale", "degree", "margin")
 @dataclass(kw_only=True)
-class ClenshawCurtisModel(Model):
-    """The prediction is the minimum, and quantiles can cross."""
+class ClenshawCurtisComponent(Component):
+    """The prediction is the minimum."""
 
     degree: int
     margin: float = _MARGIN
@@ -42,17 +43,11 @@ class ClenshawCurtisModel(Model):
     def curves(self, features: Floats, point: Floats, bounds: Bounds) -> Curves:
         assert isinstance(self.basis, RampBasis)
         # Sorting gives the distribution of P(U) for uniform U, even where P crosses itself.
-        weights = np.diff(np.sort(self._integrals(features, point, self.basis.knots)))
+        weights = np.diff(np.sort(self.integrals(features, point, self.basis.knots)))
         return Curves(self.basis, point, weights, bounds)
 
-    def quantile_function(
-        self, rows: EncodedRows, forecast: Hurdle | None = None
-    ) -> Callable[[Floats], Floats]:
-        if self.drift_correction:
-            return super().quantile_function(rows, forecast)
-        return lambda taus: rows.point[:, None] + self._integrals(rows.features, rows.point, taus)
-
-    def _integrals(self, features: Floats, point: Floats, taus: Floats) -> Floats:
+    def integrals(self, features: Floats, point: Floats, taus: Floats) -> Floats:
+        """Return how far the quantiles at some levels lie above the prediction."""
         features, _, unit = self.standardised(features, point)
         nodes, shares = chebyshev.clenshaw_curtis(self.degree)
         result = np.empty(len(features) * len(taus))
@@ -63,6 +58,20 @@ class ClenshawCurtisModel(Model):
             slopes = self.slope.pooled(inputs)[1].reshape(len(row), -1)
             result[block] = unit[row] * taus[column] * (slopes @ shares)
         return result.reshape(len(features), len(taus))
+
+
+@saved_as("clenshaw-curtis model", *SAVED_FIELDS)
+class ClenshawCurtisModel(Model):
+    """Its quantiles are the integrals themselves, and can cross."""
+
+    def quantile_function(
+        self, rows: EncodedRows, forecast: Hurdle | None = None
+    ) -> Callable[[Floats], Floats]:
+        if self.drift_correction:
+            return super().quantile_function(rows, forecast)
+        (only,) = self.components
+        assert isinstance(only, ClenshawCurtisComponent)
+        return lambda taus: rows.point[:, None] + only.integrals(rows.features, rows.point, taus)
 
 
 @dataclass
@@ -84,6 +93,9 @@ class ClenshawCurtisObjective(Objective):
 
         return ClenshawCurtisLoss(self.degree, _level_inputs, rng, device)
 
+    def component(self, **parts: Any) -> Component:
+        return ClenshawCurtisComponent(degree=self.degree, **parts)
+
     def model(self, **parts: Any) -> Model:
         parts["extrapolation"] = None
-        return ClenshawCurtisModel(anchor=self.anchor, degree=self.degree, **parts)
+        return ClenshawCurtisModel(anchor=self.anchor, **parts)

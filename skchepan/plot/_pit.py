@@ -10,14 +10,9 @@ from scipy.stats import binom
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_censored, check_count, check_target
 from .._inputs.types import Floats, Table
-from .._pit import censored_rows, completed
+from .._pit import censored_rows, completed, randomised_pit
 from .._wrappers import predict_distribution
 from ._display import Display, draw_legend
-
-
-def randomised_pit(cdf: Floats, pmf: Floats, random_state: int | None) -> Floats:
-    """Return F(y) - U P(y) with U uniform, which is uniform even where targets tie."""
-    return (cdf - np.random.default_rng(random_state).uniform(size=len(cdf)) * pmf).clip(0, 1)
 
 
 @dataclass(eq=False)
@@ -120,7 +115,7 @@ class PITDisplay(Display):
         """
         target = check_target(y, len(distribution))
         target = completed(target, check_censored(censored, y), distribution, random_state)
-        pit = randomised_pit(distribution.cdf(target), distribution.pmf(target), random_state)
+        pit = randomised_pit(target, distribution, random_state)
         return cls(pit, check_count(bins, "bins")).plot(ax)
 
     def _draw(self, ax: Any) -> None:

@@ -370,10 +370,10 @@ def test_a_failed_call_changes_nothing_and_a_good_one_leaves_the_old_state_alone
         (X, y[1:], {}, "inconsistent numbers"),
         (X[:, :2], y, {}, "features"),
         (X[:0], y[:0], {}, "no rows"),
-        (X, y, {"delay": -1}, "delay must be"),
+        (X, y, {"delay": -1}, "delay == -1, must be >= 0"),
         (X, y, {"delay": 0.5}, "delay must be"),
     ]:
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises((TypeError, ValueError), match=message):
             model.update(rows, targets, **keywords)
     assert pickle.dumps(model) == saved
     model.update(X, y, delay=100)

@@ -45,9 +45,8 @@ def spoilt(value):
         ({"estimator": "network", "statistic": None}, {}, "statistic=None.*Choose"),
         ({"statistic": "mode"}, {}, "statistic must be 'auto', 'mean'"),
         ({"statistic": 50}, {}, "statistic must be 'auto', 'mean'"),
-        ({"degree": 129}, {}, "degree must be an integer from 1 to 128"),
-        ({"degree": 0}, {}, "degree must be"),
-        ({"degree": 2.5}, {}, "degree must be"),
+        ({"degree": 129}, {}, "degree == 129, must be <= 128"),
+        ({"degree": 0}, {}, "degree == 0, must be >= 1"),
         ({"bounds": (1, 0)}, {}, "bounds must be"),
         ({"bounds": (2, None)}, {}, "outside bounds.*Widen"),
         ({"cv": "prefit"}, {}, "cv must be.*needs no setting"),
@@ -103,3 +102,8 @@ def test_reordered_columns_are_refused(labels):
 def test_unfitted_model_says_so():
     with pytest.raises(NotFittedError):
         ChePANRegressor().predict_distribution(X)
+
+
+def test_a_count_must_be_whole():
+    with pytest.raises(TypeError, match="degree must be an instance of int"):
+        barely_trained(None, degree=2.5).fit(X, y)

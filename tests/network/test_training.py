@@ -37,16 +37,14 @@ def exported(network):
 def served(objective, networks, features):
     """Return the quantile function that a model with these networks serves."""
     slope, point_network = (*map(exported, networks), None)[:2]
+    component = objective.component(basis=objective.basis, scale=1, slope=slope, even_share=0)
     model = objective.model(
-        basis=objective.basis,
+        components=[component],
         support=Support(OPEN, OPEN),
         encoder=None,
         centre=0,
-        scale=1,
-        slope=slope,
         point_network=point_network,
     )
-    model.even_share = 0
     point = point_network.pooled(features)[0] if point_network else np.zeros(len(features))
     return model.quantile_function(EncodedRows(slice(None), features, point))
 

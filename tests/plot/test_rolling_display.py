@@ -37,5 +37,5 @@ def test_drift_shows_and_models_share_one_band(model):
 
 @pytest.mark.parametrize("wrong", [{"window": 3}, {"times": [1]}, {"times": [1, np.nan]}])
 def test_bad_windows_and_times_are_refused(wrong):
-    with pytest.raises(ValueError, match=f"{next(iter(wrong))} must"):
+    with pytest.raises(ValueError, match=f"{next(iter(wrong))} .*must"):
         RollingCoverageDisplay.from_predictions([0, 1], [[0, 1]] * 2, 0.9, **wrong)

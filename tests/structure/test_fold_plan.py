@@ -23,12 +23,17 @@ from skchepan._sample.fit_call import FitCall
 from skchepan._sample.fit_rows import FitRows
 from skchepan._structure.duplicates import find_originals
 from skchepan._structure.folds import FoldPlan
+from skchepan._table.profile import Profile
 
 pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:The groups parameter is ignored",
 )
+
+
+def originals(X, y):
+    return find_originals(X, y, Profile.of(X))
 
 
 def wrap(estimator, **settings):
@@ -104,7 +109,7 @@ def test_copies_are_found_in_any_table(rows, kind):
         "sparse": sparse.csr_array(X[["x"]].to_numpy()),
         "text": [f"item {row}" for row in rows],
     }[kind]
-    assert_array_equal(rows[find_originals(table, y)], rows)
+    assert_array_equal(rows[originals(table, y)], rows)
 
 
 def test_a_resample_is_covered_and_its_report_finds_no_fault():
@@ -120,7 +125,7 @@ def test_rows_that_are_equal_by_nature_are_neither_copies_nor_seen():
     sun = np.sin((hour - 6) / 12 * np.pi).clip(0).round(9)
     clear, noise = np.random.default_rng(0).uniform(0.2, 1, (2, 1440))
     X, y = np.column_stack([hour, sun * clear]), sun * clear * noise
-    assert find_originals(X, y) is None
+    assert originals(X, y) is None
     assert not FitRows.of(X, y).share_in(X[sun == 0], y[sun == 0])
     assert FitRows.of(X, y).share_in(X, y) > 0.9
 
@@ -147,7 +152,7 @@ def test_groups_turn_the_search_for_duplicates_off():
 def test_rows_that_coincide_by_chance_are_neither_copies_nor_seen(n, columns, levels):
     for seed in range(5):
         X, y = counts_table(n, columns, levels, seed)
-        assert find_originals(X, y) is None
+        assert originals(X, y) is None
         assert not FitRows.of(X, y).share_in(*counts_table(n, columns, levels, seed + 5))
 
 

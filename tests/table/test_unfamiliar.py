@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from saved_models import FOLDER
+from saved_models import FOLDER, ROWS
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -93,4 +93,4 @@ def test_models_that_cannot_answer_say_why(model):
         unfamiliar(model, np.zeros((1, 2)))
     old = next(iter(pickle.loads((FOLDER / "format_1.pkl").read_bytes()).values()))
     with pytest.raises(ValueError, match="Fit it again"):
-        unfamiliar(old, np.zeros((1, 3)))
+        unfamiliar(old, ROWS)

@@ -217,7 +217,7 @@ def test_completed_targets_have_the_true_distribution(X, rng, origin, unit):
     limits = origin + unit * (X[:, 1] + rng.normal(size=len(X)))
     seen, censored, ones = np.minimum(y, limits), y >= limits, np.ones(len(X))
     sample = Sample(
-        X, seen, ones, None, ones.astype(int), censored=censored, positions=np.arange(len(X))
+        X, None, seen, ones, None, ones.astype(int), censored=censored, positions=np.arange(len(X))
     )
     filled = completed(sample, X, Support((-np.inf, np.inf), None), rng).y
     assert_array_equal(filled[~censored], y[~censored])

@@ -118,8 +118,8 @@ def test_learnt_mean_is_that_of_the_discrete_distribution():
     [
         ({"discrete": True}, "lies on none"),
         ({"discrete": "yes"}, "discrete must be"),
-        ({"n_neighbors": -1}, "n_neighbors must be"),
-        ({"n_neighbors": 10**9}, "n_neighbors must be an integer from 0 to 256"),
+        ({"n_neighbors": -1}, "n_neighbors == -1, must be >= 0"),
+        ({"n_neighbors": 10**9}, "n_neighbors == 1000000000, must be <= 256"),
         ({"drop_outliers": "no"}, "drop_outliers must be"),
         ({"bounds": "positive"}, "bounds must be"),
     ],

@@ -7,8 +7,8 @@ import numpy as np
 from ..._inputs.parts import KIND
 from ..._inputs.types import UNBOUNDED
 from . import (
-    bending_2,  # noqa: F401
-    format_2_drift,  # noqa: F401
+    bending_2,  # noqa: F401  It declares a part that these files name.
+    format_2_drift,
 )
 from .migration import State, migrate_parts
 

@@ -4,11 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._inputs.parts import KIND, to_plain
+from ..._inputs.parts import KIND
 from ..._inputs.types import UNBOUNDED
-from ..._totals.copula import Copula
 from . import old_parts  # noqa: F401
 from .migration import State, migrate_parts
+
+_NO_COPULA = {
+    KIND: "copula",
+    "had_groups": False,
+    "correlation": None,
+    "group_count": 0,
+    "model_error": 0.0,
+}
 
 
 def _renamed(old: State, name: str, new_name: str) -> State:
@@ -67,7 +74,7 @@ def migrate(state: State) -> State:
     """Return the state of an estimator or of a distribution in format 4."""
     state = _renamed(migrate_parts(state, _MIGRATIONS), "_recalibration", "_since_fit")
     if "_law" in state or "_since_fit" in state:
-        state["_copula"] = to_plain(Copula())
+        state["_copula"] = _NO_COPULA.copy()
     if "_model" in state:
         # What the summary of `fit` knew of exact values now belongs to the support.
         # The predictor of a learnt model has no such summary.

@@ -8,18 +8,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
-from ..._conformal.nested import Forecasts, NestedLimits
+from ..._conformal.nested import Forecasts, NestedLimits, limits_at
 from ..._conformal.strata import Strata
+from ..._curves.bases import ChebyshevBasis
 from ..._curves.hurdle import Hurdle
-from ..._features.column_block import ColumnBlock
+from ..._features.block import Rows
+from ..._features.column_block import ColumnBlock, encode_numbers
+from ..._features.encodings import encode_category
 from ..._inputs.parts import saved_as
 from ..._inputs.precision import in_float32
-from ..._inputs.types import UNBOUNDED, Floats
+from ..._inputs.types import UNBOUNDED, Floats, Table
 from ..._model.anchors import LevelAnchor
 from ..._model.model import SAVED_FIELDS, Model
-from ..._table.columns import as_keys
-from ..._table.meaning import Column
+from ..._table import columns
 
 
 @saved_as("format 1 columns", "encoded")
@@ -27,11 +30,41 @@ from ..._table.meaning import Column
 class UncheckedColumns(ColumnBlock):
     """They have no record of what they meant in `fit`, and tell True from 1."""
 
-    def checked_keys(self, table: Any, column: Column, values: Any) -> Any:
-        return as_keys(values, flags_as_numbers=False)
+    def encode(self, rows: Rows) -> list[Floats]:
+        features = []
+        for column in self.encoded:
+            (values,) = columns.get_columns(rows.table, [column["position"]])
+            if column["kind"] == columns.CATEGORY:
+                keys = columns.as_keys(values)
+                for flag in "True", "False":
+                    keys[values.astype(str) == flag] = columns.text_key(flag)
+                features += encode_category(column["parts"][0], keys)
+            else:
+                features += encode_numbers(rows.table, column, values)
+        return features
 
-    def checked(self, table: Any, column: Column, values: Any) -> Any:
-        return values
+
+@saved_as("format 1 familiar")
+class UnrecordedColumns:
+    """Stands in for what `fit` saw in each column."""
+
+    labels: list[str] = []  # noqa: RUF012
+
+    def categories(self) -> list[int]:
+        return []
+
+    def outside(self, X: Table) -> Any:
+        raise ValueError(
+            "This model was saved by a release that did not record what fit saw in each column. "
+            "Fit it again to use unfamiliar."
+        )
+
+
+@saved_as("format 3 chebyshev basis", "degree", "lower", "upper")
+class FineMeanBasis(ChebyshevBasis):
+    """A rounded curve's mean is taken over every chord."""
+
+    mean_stride = 1
 
 
 @saved_as("format 2 strata", "keys", "counts", "column")
@@ -41,7 +74,7 @@ class LiteralStrata(Strata):
 
     @staticmethod
     def keys_of(labels: NDArray[Any]) -> NDArray[np.int64]:
-        return as_keys(labels)
+        return columns.as_keys(labels)
 
 
 @saved_as("format 3 model", *SAVED_FIELDS)
@@ -68,10 +101,11 @@ class AnchorFirstModel(Model):
                 result.put(rows, self.anchor.apply(bounded.take(rows), point[rows]))
         return result
 
-    def open_ends(self, intervals: Floats, point: Floats | None) -> Floats:
+    def opened(self, ends: Floats, point: Floats | None, open_end: int) -> Floats:
         low, high = self.bounds
-        passed = np.column_stack([intervals[:, 1] < low, intervals[:, 0] > high])
-        return np.where(passed, UNBOUNDED, self.bounds)
+        passed = np.column_stack([ends[:, 1] < low, ends[:, 0] > high])
+        ends[:, open_end] = np.where(passed, UNBOUNDED, self.bounds)[:, open_end]
+        return ends
 
 
 @saved_as("format 3 level anchor", "level")
@@ -79,10 +113,15 @@ class AnchorFirstModel(Model):
 class CurveFirstAnchor(LevelAnchor):
     """The masses give way only if they alone fill a side, and then to all the curve has there."""
 
-    def kept_by_masses(
-        self, on_masses: Floats, room: float, rest: Floats, curve_share: Floats
-    ) -> Floats:
-        return np.where(on_masses >= room, (room - rest * curve_share).clip(0), on_masses)
+    def apply(self, free: Hurdle, point: Floats) -> Hurdle:
+        if not free.chances.shape[1]:
+            return super().apply(free, point)
+        curve_level, chances = expit(free.curves.rough_coordinates(point)), free.chances.copy()
+        for side, room, curve_share in self.sides(free, point, curve_level):
+            held = (free.chances * side).sum(axis=1)
+            kept = np.where(held >= room, (room - free.rest * curve_share).clip(0), held)
+            chances *= np.where(side, (kept / np.maximum(held, 1e-300))[:, None], 1)
+        return self.with_chances(free, point, curve_level, chances)
 
 
 @saved_as("format 3 nested limits", "least_growth", "last_step", "slack", "shared_growth")
@@ -93,7 +132,8 @@ class ProportionalLimits(NestedLimits):
     #: The share of the whole width by which it grows as well.
     shared_growth: float = 0.1
 
-    def growth(self, rows: Forecasts, table: Floats) -> tuple[Floats, Floats]:
-        halves = np.maximum(table[:, :, -1] - table[:, :, table.shape[2] // 2], 0)
+    def growth(self, rows: Forecasts) -> tuple[Floats, Floats]:
+        table = limits_at(rows, self.last_step * np.array([-1.0, 0, 1]))
+        halves = np.maximum(table[:, :, -1] - table[:, :, 1], 0)
         growth = halves + self.shared_growth * halves.sum(axis=0) + self.least_growth
         return growth, growth
