@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from . import metrics
@@ -26,9 +27,9 @@ from ._report.report import Report
 from ._report.sampling import Clusters, wilson_limits
 from ._sample.fit_call import FitCall
 from ._structure.folds import FoldPlan, find_clusters
-from ._table.columns import readable
+from ._structure.stated import Stated
 from ._table.labels import label_codes
-from ._table.schema import arranged, find_columns
+from ._table.schema import find_columns
 from ._unwrapping import ONE_TARGET, unwrap
 
 __all__ = ["Report", "coverage_by_bin", "coverage_by_group", "report", "unfamiliar"]
@@ -114,7 +115,7 @@ def report(
         served = Outcomes.of(model, X, call.target, call.prediction, strata, bounds, mask)
     else:
         split_params = {} if call.codes is None else {"groups": call.codes[:, 0]}
-        plan = FoldPlan.of(call, cv, split_params, seed=0)
+        plan = FoldPlan.of(call, cv, split_params, 0, Stated())
         (served, rows), codes = cross_validated(model, plan, bounds), plan.clusters
     # A row that several splits test is a cluster too.
     distinct, codes = len(np.unique(rows)), np.unique(codes[rows], return_inverse=True)[1]
@@ -271,11 +272,17 @@ def unfamiliar(model: Any, X: Table) -> Any:
     inner = unwrap(model, X)[0]
     inner.model._arranged(inner.X)
     cells = inner.model._familiar.outside(inner.X)
-    labels = inner.model._model.encoder.labels
-    table, places = readable(arranged(inner.X, labels)), find_columns(inner.X, labels)
-    for key in inner.model._model.keys:
-        for j in key.positions:
-            cells[:, j if places is None else places[j]] |= key.is_new(table)
+    places = find_columns(inner.X, inner.model._model.encoder.labels)
+    for positions, is_new in inner.model._model.new_cells(inner.X):
+        rows, own = (
+            np.flatnonzero(is_new),
+            positions if places is None else np.take(places, positions),
+        )
+        marks = np.repeat(rows, len(own)), np.tile(own, len(rows))
+        if sparse.issparse(cells):
+            cells = cells + sparse.csr_array((np.ones(len(marks[0]), bool), marks), cells.shape)
+        else:
+            cells[marks] = True
     if isinstance(inner.X, list | tuple):
         return cells if np.asarray(inner.X, dtype=object).ndim == 2 else cells.any(axis=1)
     return cells.reshape(getattr(inner.X, "shape", cells.shape))

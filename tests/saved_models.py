@@ -10,7 +10,15 @@ import pandas as pd
 from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.multioutput import MultiOutputRegressor
-from toys import CityFlag, Constant, FirstColumn, Logarithm, StoreNumber, messy_table
+from toys import (
+    CityFlag,
+    Constant,
+    FirstColumn,
+    Logarithm,
+    StoreNumber,
+    messy_table,
+    random_walk_backtest,
+)
 
 from skchepan import ChePANRegressor, QuantileDistribution, predict_distribution
 from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
@@ -52,6 +60,11 @@ def fuller_answers(name, model):
     """What the fixtures record from format 4 on. Some of the rows lie past the data."""
     if isinstance(model, QuantileDistribution):
         return np.column_stack(answers_of_rows(model))
+    if name == "backtest":
+        rows, _, last = random_walk_backtest(12, np.ones(4))
+        return np.column_stack(
+            answers_of_rows(model.predict_distribution(rows[-32:], y_pred=last[-32:]))
+        )
     rows = pd.concat([ROWS] * 4, ignore_index=True).assign(x=np.linspace(-0.2, 1.3, 12))
     rows = wide_sparse(rows.assign(x=rows["x"].clip(0, 0.99))) if name == "sparse" else rows
     parts = [model.predict(rows), *answers_of_rows(model.predict_distribution(rows))]
@@ -141,6 +154,11 @@ def fitted_models():
     )
     by_week_and_city = 8 * X_fit["day"].rank(pct=True) + 4 * (X_fit["city"] == "calm")
     models["keys"] = chepan(statistic="auto").fit(X_fit, y_fit + by_week_and_city)
+    models["stated"] = chepan(statistic="auto", time="day", entities="city")
+    models["stated"].fit(X_fit, y_fit + by_week_and_city)
+    rows, walks, last = random_walk_backtest(12, np.ones(4))
+    backtest = chepan("precomputed").fit(rows[:-32], walks[:-32], y_pred=last[:-32])
+    models["backtest"] = backtest
     models["censored"] = chepan(statistic="auto").fit(
         X_fit, y_fit.clip(max=2.5), censored=y_fit > 2.5
     )

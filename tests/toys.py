@@ -104,3 +104,22 @@ def widths(model, X, coverage=0.9):
 def covered(model, X, y, coverage=0.9):
     low, high = model.predict_interval(X, coverage).T
     return np.mean((low <= y) & (y <= high))
+
+
+def random_walk_backtest(origins, sizes, horizon=8, shared=0.0, memory=1.0, seed=0):
+    """Each series' last value as its forecast. A step has the series' size, and may be shared.
+
+    With a `memory` under 1 the series revert to 0. Returns X, y and the forecasts.
+    """
+    import pandas as pd
+
+    rng, count = np.random.default_rng(seed), origins * horizon + 1
+    values = np.sqrt(1 - shared) * rng.normal(size=(count, len(sizes)))
+    values += np.sqrt(shared) * rng.normal(size=(count, 1))
+    for period in range(1, count):
+        values[period] += memory * values[period - 1]
+    values *= sizes
+    axes = horizon * np.arange(origins), np.arange(len(sizes)), np.arange(1, horizon + 1)
+    origin, series, step = (each.ravel() for each in np.meshgrid(*axes, indexing="ij"))
+    X = pd.DataFrame({"series": pd.Categorical(series), "period": origin + step, "horizon": step})
+    return X, values[origin + step, series], memory**step * values[origin, series]

@@ -11,6 +11,8 @@ from .._inputs.types import Floats, Table
 from .._table import columns
 
 _TREES, _TRIED_COLUMNS, _MOST_COLUMNS = 30, 8, 200
+# One mistyped target must not spoil it.
+_TRIMMED = 0.002
 
 
 def _plain_numbers(X: Table) -> Floats:
@@ -27,25 +29,14 @@ def _plain_numbers(X: Table) -> Floats:
     return np.column_stack([standard_scores(each) for each in found])
 
 
-def cheap_predictions(X: Table, y: Floats, good_enough: float) -> Floats:
-    """Predict each row from the others, by the best of a ridge, a forest and their mean.
-
-    The forest is spared if the ridge's mean absolute error is `good_enough`.
-    """
-    numbers, centre, spread = _plain_numbers(X), y.mean(), y.std()
-    target = (y - centre) / spread
-
-    def error(predictions: Floats) -> float:
-        return float(spread * np.abs(target - predictions).mean())
-
+def cheap_predictions(X: Table, y: Floats) -> Floats:
+    """Predict each row from the others, by the best of a ridge, a forest and their mean."""
+    numbers, held = _plain_numbers(X), y.clip(*np.quantile(y, [_TRIMMED, 1 - _TRIMMED]))
     # With a scoring, the stored results are the leave-one-out predictions.
-    ridge = RidgeCV([1.0], scoring="r2", store_cv_results=True)
-    best = ridge.fit(numbers, target).cv_results_[:, 0]
-    if error(best) > good_enough:
-        tried = min(numbers.shape[1], _TRIED_COLUMNS)
-        forest = ExtraTreesRegressor(
-            _TREES, max_features=tried, bootstrap=True, oob_score=True, random_state=0
-        )
-        out_of_bag = forest.fit(numbers, target).oob_prediction_
-        best = min(best, out_of_bag, (best + out_of_bag) / 2, key=error)
-    return centre + spread * best
+    ridge = RidgeCV([1.0], scoring="r2", store_cv_results=True).fit(numbers, held).cv_results_[:, 0]
+    tried = min(numbers.shape[1], _TRIED_COLUMNS)
+    forest = ExtraTreesRegressor(
+        _TREES, max_features=tried, bootstrap=True, oob_score=True, random_state=0
+    )
+    trees = forest.fit(numbers, held).oob_prediction_
+    return min(ridge, trees, (ridge + trees) / 2, key=lambda each: np.abs(held - each).mean())

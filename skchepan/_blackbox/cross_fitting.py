@@ -1,6 +1,7 @@
 """Held-out predictions for every row, from a black box that we train."""
 
 import copy
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,6 +78,23 @@ def _fit_fold(
     return model if keep else None, found
 
 
+def _backtest(
+    estimator: Any, X: Table, y: Any, train: Indices, tests: list[Indices], params: dict[str, Any]
+) -> list[Floats]:
+    """Return a copy's predictions for several sets of rows, with NaN where it can give none.
+
+    The user did not ask for these splits. An early one may be too short to train on, and a model
+    may refuse an unseen entity, as it then will when it is served.
+    """
+    found = [np.full(len(rows), np.nan) for rows in tests]
+    with suppress(Exception):
+        model = _fit(estimator, X, y, train, params)
+        for rows, result in zip(tests, found, strict=True):
+            with suppress(Exception):
+                result[:] = predict_where_possible(model, X, rows)
+    return found
+
+
 @dataclass
 class CrossFitter:
     """Trains copies of one unfitted model on the rows of a call."""
@@ -88,6 +106,8 @@ class CrossFitter:
     routed: bool
     n_jobs: int | None
     verbose: bool
+    #: The number of fits so far.
+    count: int = 0
 
     def __post_init__(self) -> None:
         # `fit_all` may change the user's own arguments, as it does a callback.
@@ -99,6 +119,7 @@ class CrossFitter:
 
     def fit_all(self) -> Any:
         """Return a copy that is fitted on all rows, with the user's own arguments."""
+        self.count += 1
         with config_context(enable_metadata_routing=self.routed):
             return _fit(self.estimator, self.call.X, self.call.y, self.call.rows, self.params)
 
@@ -113,13 +134,25 @@ class CrossFitter:
             fit(self.estimator, X, y, split, self._unshared(self._as_given), not fold, strict)
             for fold, split in enumerate(splits)
         ]
+        outputs = self._done(jobs)
+        held_out = np.full(len(self.call.target), np.nan)
+        for (_, test), (_, output) in zip(splits, outputs, strict=True):
+            held_out[test] = output
+        return outputs[0][0], held_out
+
+    def backtest(self, trains: list[Indices], tests: list[list[Indices]]) -> list[list[Floats]]:
+        """Train a copy on each set of rows, and return its predictions for each of its tests."""
+        X, y, job = self.call.X, self.call.y, delayed(_backtest)
+        pairs = zip(trains, tests, strict=True)
+        return self._done(
+            [job(self.estimator, X, y, *pair, self._unshared(self._as_given)) for pair in pairs]
+        )
+
+    def _done(self, jobs: Any) -> list[Any]:
+        self.count += len(jobs)
         if self.verbose:
             from tqdm.auto import tqdm  # A server may lack it.
 
             jobs = tqdm(jobs, "Copies")
         with config_context(enable_metadata_routing=self.routed):
-            outputs = Parallel(n_jobs=self.n_jobs)(jobs)
-        held_out = np.full(len(self.call.target), np.nan)
-        for (_, test), (_, output) in zip(splits, outputs, strict=True):
-            held_out[test] = output
-        return outputs[0][0], held_out
+            return list(Parallel(n_jobs=self.n_jobs)(jobs))

@@ -84,6 +84,8 @@ def _given(call: FitCall) -> dict[str, Any]:
         {"sample_weight": call.sample_weight, "groups": call.first_groups},
         len(call.target),
     )
+    if call.sample_weight is not None and call.weights.max() != np.max(call.sample_weight):
+        given["sample_weight"] = call.weights  # Rescaled, since their sum would overflow.
     return {
         # A single weight, or a range of groups, could not be cut into folds.
         name: value if is_per_row(value, count) else np.full(count, np.asarray(value))

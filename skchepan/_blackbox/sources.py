@@ -1,28 +1,29 @@
 """Where predictions come from: a black box, trained or fitted, a learnt network, or the caller."""
 
+import copy
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from .._inputs.rows import copy_rows, copy_table, spread_sample
-from .._inputs.types import Floats
-from .._inputs.warning_classes import RowOrderWarning, warn
+from .._inputs.rows import copy_rows, copy_table, spread_sample, without_columns
+from .._inputs.types import Floats, Table
+from .._inputs.warning_classes import InSampleWarning, RowOrderWarning, warn
 from .._sample.sample import Sample
 from .._structure.folds import FoldPlan
 from .._table.schema import check_table
 from . import black_box, copies, fittedness, routing
 from .cross_fitting import CrossFitter
 from .nesting import unfreeze
+from .outlying_groups import with_outlying_groups_placed
+from .own_rows import Verdict, check_without_copies, tried_on_copies
 from .predictions import NEEDS_Y_PRED
-from .seen import EXACT, Evidence, errs_like_its_copies, points_away
+from .withheld import withheld_columns
 
 _WATCHED_ROWS = 2000
-# On so many rows, one fold of copies gives much the same ratio of errors as all of them.
-_DECISIVE_ROWS = 2000
 
 
 @dataclass
@@ -38,8 +39,14 @@ class HeldOut:
     overwrites: bool = False
     #: What made the predictions, if copies of the black box did.
     fitter: CrossFitter | None = None
-    #: One of those copies, if the user's own model had seen the rows.
-    copy: Any = None
+    #: What can copy a fitted model that has not seen the rows.
+    copier: CrossFitter | None = None
+    #: Whether the prediction is to be learnt.
+    is_learnt: bool = False
+    #: The stated columns that a fitted model does not take.
+    withheld: list[int] = field(default_factory=list)
+    #: Why a fitted model was taken to have seen the rows, or not.
+    verdict: Verdict | None = None
 
 
 @dataclass
@@ -58,12 +65,6 @@ class Source(ABC):
         """Return every row, where nothing is cross-fitted and `cv` only guides the network."""
         plan.call.refuse_params()
         return plan.sample(cross_fitted=False)
-
-    def _fitter(
-        self, estimator: Any, plan: FoldPlan, params: dict[str, Any], routed: bool
-    ) -> CrossFitter:
-        wrapper = self.wrapper
-        return CrossFitter(estimator, plan.call, params, routed, wrapper.n_jobs, wrapper.verbose)
 
 
 class CrossFitted(Source):
@@ -84,16 +85,19 @@ class CrossFitted(Source):
         black_box.check_trainable(estimator, call.X, call.target)
         params = routing.fit_params(wrapper, estimator, call)
         routing.refuse_arguments_that_predict_needs(estimator, params, len(call.target))
-        fitter = self._fitter(estimator, plan, params, get_config()["enable_metadata_routing"])
+        routed = get_config()["enable_metadata_routing"]
+        fitter = CrossFitter(estimator, call, params, routed, wrapper.n_jobs, wrapper.verbose)
         _ = plan.splits  # A bad `cv` is refused before any fit.
         refitted = fitter.fit_all()
-        plan = suited_to(refitted, plan)
-        sample = _sample_of(plan, fitter.run(plan.splits, strict=True)[1])
-        if copies.has_fitted_members(estimator):
-            _refuse_if_seen(Evidence.of(refitted, sample.X, sample.y, sample.point), estimator)
-
-        some = copy_rows(sample.X, spread_sample(len(sample.y), _WATCHED_ROWS))
-        overwrites = black_box.predict_and_watch(refitted, some)[1]
+        plan = suited_to(refitted, plan, call.X)
+        held_out = fitter.run(plan.splits, strict=True)[1]
+        sample = _sample_of(plan, with_outlying_groups_placed(held_out, plan, refitted))
+        rows = spread_sample(len(sample.y), _WATCHED_ROWS)
+        served, overwrites = black_box.predict_and_watch(refitted, copy_rows(sample.X, rows))
+        ignores_fit = np.array_equal(served, sample.point[rows])
+        if wrapper.seen is not False and (ignores_fit or copies.has_fitted_members(estimator)):
+            cause = "its fit method leaves it, or a member of it, as it was"
+            check_without_copies(sample.X, sample.y, sample.point, _subject(estimator), cause)
         return HeldOut(sample, plan, refitted, overwrites, fitter)
 
 
@@ -103,12 +107,14 @@ def _sample_of(plan: FoldPlan, held_out: Floats) -> Sample:
     return sample.take(np.flatnonzero(~np.isnan(sample.prediction)))
 
 
-def suited_to(estimator: Any, plan: FoldPlan) -> FoldPlan:
+def suited_to(estimator: Any, plan: FoldPlan, X: Table) -> FoldPlan:
     """Return a plan whose folds keep their neighbours, if a fitted model reads those."""
     _, test = plan.splits[0]
-    if plan.is_consecutive or not black_box.reads_other_rows(estimator, plan.call.X, test):
+    if plan.blocks is not None:  # Only the ends of a block would show it.
+        test = plan.call.rows[::2]
+    if not black_box.reads_other_rows(estimator, X, test):
         return plan
-    if not plan.is_stated:
+    if plan.is_consecutive or not plan.is_stated:
         return plan.in_order()
     warn(
         "The estimator reads neighbouring rows, as a step that makes lags does, and the folds of "
@@ -119,15 +125,8 @@ def suited_to(estimator: Any, plan: FoldPlan) -> FoldPlan:
     return plan
 
 
-def _refuse_if_seen(evidence: Evidence, estimator: Any, cause: str = "") -> None:
-    if evidence.is_plain:
-        cause = cause or "its settings cannot be read, or it holds members that are already fitted"
-        raise ValueError(
-            f"The estimator ({type(estimator).__name__}) was trained on these rows, so its errors "
-            f"on them are too small. No copy can be trained in its place: {cause}. Pass rows that "
-            "it has not seen, or an unfitted model like it, or pass y_pred with predictions that "
-            "were made without these targets."
-        )
+def _subject(estimator: Any) -> str:
+    return f"The estimator ({type(estimator).__name__})"
 
 
 class Fitted(Source):
@@ -135,71 +134,70 @@ class Fitted(Source):
 
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         black_box.check_regressor(self.wrapper.estimator)
-        estimator, sample = unfreeze(self.wrapper.estimator), self._whole_sample(plan)
-        if sample.prediction is not None:
-            # It is not called, so nothing shows that it leaves its input alone.
-            return HeldOut(sample, plan, estimator, overwrites=True)
-        given = copy_table(sample.X)
-        if hasattr(given, "columns") and not black_box.works_in_place(estimator):
-            # A black box is promised the very frame, so the network takes the copy.
-            given, sample.X = sample.X, given
-        with black_box.used_as_it_is(self.wrapper.estimator):
-            prediction, overwrites = black_box.predict_and_watch(estimator, given)
-        sample.prediction = prediction.astype(np.float64)
-        as_it_is = HeldOut(sample, plan, estimator, overwrites)
-
-        evidence = Evidence.of(estimator, sample.X, sample.y, sample.prediction)
-        # Nearest neighbours hide their rows from a nudge, but say how many they had.
-        counts = [getattr(part, "n_samples_fit_", None) for part in fittedness.parts_of(estimator)]
-        if not (evidence.is_plain or evidence.calls_for_a_trial or len(sample.y) in counts):
-            return as_it_is
+        own, seen = self._as_it_is(plan), self.wrapper.seen
+        if seen is False and not plan.survey.clock:
+            return own
+        sample, subject = own.sample, _subject(own.estimator)
         try:
-            if (untrained := copies.untrained(estimator)) is not None:
-                return self._tried(as_it_is, untrained, evidence)
+            fitter = self._copier(own)
+            own.copier = fitter if not own.withheld else None
+            return own if seen is False else self._tried(own, fitter)
         except Exception as error:  # Copies may fail in any way, and the rows may yet be new.
-            _refuse_if_seen(evidence, estimator, f"one failed with {error!r}")
-        _refuse_if_seen(evidence, estimator)
-        evidence.warn_if_likely("The estimator, which cannot be copied,", "fit")
-        return as_it_is
+            is_expected = isinstance(error, copies.NoCopyError | copies.UnderfitCopyError)
+            cause, own.copier = str(error) if is_expected else f"one failed with {error!r}", None
+            if seen is True or isinstance(error, copies.UnderfitCopyError):
+                raise ValueError(
+                    f"{subject} was trained on these rows, and no copy can stand in for it: "
+                    f"{cause}. Pass rows that it has not seen, or an unfitted model like it."
+                ) from error
+        if seen is not False:
+            own.verdict = check_without_copies(sample.X, sample.y, sample.point, subject, cause)
+            if not is_expected:
+                warn(
+                    f"{subject} is taken not to have seen these rows, but no copy can show it: "
+                    f"{cause}. If that is right, say seen=False.",
+                    InSampleWarning,
+                )
+        return own
 
-    def _tried(self, own: HeldOut, untrained: Any, evidence: Evidence) -> HeldOut:
-        """Return the predictions of copies if they show that the rows were seen, or else `own`."""
-        plan = suited_to(own.estimator, own.plan)
-        params = routing.weights_and_groups(untrained, plan.call)
-        fitter = self._fitter(untrained, plan, params, routed=False)
-        # One large random fold can show that there is nothing to hide, and spare the other fits.
-        is_random = not (plan.is_stated or plan.is_consecutive)
-        one_first = is_random and len(plan.splits[0][1]) >= _DECISIVE_ROWS
-        copy, held_out = fitter.run(plan.splits[:1] if one_first else plan.splits)
-        if one_first:
-            if _has_nothing_to_hide(own, _sample_of(plan, held_out)):
-                return own
-            _, other_folds = fitter.run(plan.splits[1:])
-            held_out = np.where(np.isnan(held_out), other_folds, held_out)
-        sample = _sample_of(plan, held_out)
-        if _has_nothing_to_hide(own, sample):
-            return own
-        y, prediction = sample.y, _own_predictions(own, sample)
-        suspected = evidence.is_plain or evidence.is_borne_out(y, prediction, sample.point)
-        seen = suspected and not points_away(y, prediction, sample.point)
-        if not seen and not _is_reproduced(own.sample, fitter, np.abs(y - sample.point).mean()):
-            return own
-        return HeldOut(sample, plan, own.estimator, own.overwrites, fitter, copy)
+    def _as_it_is(self, plan: FoldPlan) -> HeldOut:
+        estimator, sample = unfreeze(self.wrapper.estimator), self._whole_sample(plan)
+        withheld = withheld_columns(estimator, sample.X, plan.survey.stated.positions)
+        # If it is not called, nothing shows that it leaves its input alone.
+        own = HeldOut(sample, plan, estimator, overwrites=True, withheld=withheld)
+        if sample.prediction is None:
+            given = copy_table(sample.X)
+            if hasattr(given, "columns") and not black_box.works_in_place(estimator):
+                # A black box is promised the very frame, so the network takes the copy.
+                given, sample.X = sample.X, given
+            with black_box.used_as_it_is(self.wrapper.estimator):
+                prediction, own.overwrites = black_box.predict_and_watch(
+                    estimator, without_columns(given, withheld)
+                )
+            sample.prediction = prediction.astype(np.float64)
+        return own
 
+    def _copier(self, own: HeldOut) -> CrossFitter:
+        blank, call = copies.untrained(own.estimator), copy.copy(own.plan.call)
+        call.X, params = (
+            without_columns(call.X, own.withheld),
+            routing.weights_and_groups(blank, call),
+        )
+        if call.is_censored is not None and isinstance(blank, copies.NativeXGBoost):
+            params["censored"] = call.is_censored
+        return CrossFitter(blank, call, params, False, self.wrapper.n_jobs, self.wrapper.verbose)
 
-def _own_predictions(own: HeldOut, sample: Sample) -> Floats:
-    """Return what the user's model predicts for the rows that its copies have predicted."""
-    return own.sample.point[own.plan.call.rows.searchsorted(sample.positions)]
-
-
-def _has_nothing_to_hide(own: HeldOut, sample: Sample) -> bool:
-    return errs_like_its_copies(sample.y, _own_predictions(own, sample), sample.point)
-
-
-def _is_reproduced(sample: Sample, fitter: CrossFitter, honest_error: float) -> bool:
-    """Tell whether a copy that is fitted on these rows predicts the same, which is proof."""
-    again = black_box.predict(fitter.fit_all(), copy_table(sample.X))
-    return bool(np.abs(again - sample.point).mean() <= EXACT * honest_error)
+    def _tried(self, own: HeldOut, fitter: CrossFitter) -> HeldOut:
+        """Return the predictions of copies if the rows were seen, or else `own`."""
+        is_logged = own.plan.call.prediction is not None
+        plan = own.plan if is_logged else suited_to(own.estimator, own.plan, fitter.call.X)
+        predictions = np.zeros(len(plan.call.target))
+        predictions[own.sample.positions] = own.sample.point
+        verdict = tried_on_copies(fitter, plan, predictions, stated=self.wrapper.seen is True)
+        if verdict.held_out is None:
+            return replace(own, verdict=verdict)
+        sample = _sample_of(plan, verdict.held_out)
+        return replace(own, sample=sample, plan=plan, fitter=fitter, verdict=verdict)
 
 
 class Precomputed(Source):
@@ -208,9 +206,16 @@ class Precomputed(Source):
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         if plan.call.prediction is None:
             raise ValueError(NEEDS_Y_PRED)
-        sample = self._whole_sample(plan)
-        Evidence.of(None, sample.X, sample.y, sample.point).warn_if_likely("y_pred", "fit")
-        return HeldOut(sample, plan)
+        if self.wrapper.seen is True:
+            raise ValueError(
+                "seen=True needs a model to copy, and estimator='precomputed' has none. Pass the "
+                "model, or predictions that were made without these targets."
+            )
+        own = HeldOut(sample := self._whole_sample(plan), plan)
+        if self.wrapper.seen is not False:
+            subject, cause = "The model behind y_pred", "only its predictions were given"
+            own.verdict = check_without_copies(sample.X, sample.y, sample.point, subject, cause)
+        return own
 
 
 class Learnt(Source):
@@ -224,7 +229,7 @@ class Learnt(Source):
             )
         if self.wrapper.feature_transformer is None:
             check_table(plan.call.X)
-        return HeldOut(self._whole_sample(plan), plan)
+        return HeldOut(self._whole_sample(plan), plan, is_learnt=True)
 
 
 _NAMED: dict[str, type[Source]] = {"network": Learnt, "precomputed": Precomputed}

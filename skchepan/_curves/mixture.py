@@ -49,8 +49,6 @@ class Mixture:
 
     def merged(self) -> Hurdle:
         """Return the same distributions, with one curve for each row."""
-        if not self.others:
-            return self.first
         heights, bounds = self._quantiles_at_knots(), self.first.curves.bounds
         # The knots misplace a jump by up to a piece, which matters to the mean if the gap is wide.
         # So all heights move that share of the way to the next knot's which restores the mean.

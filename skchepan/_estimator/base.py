@@ -14,11 +14,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._blackbox import black_box, fittedness, routing
+from .._blackbox.copies import served_copy
 from .._blackbox.nesting import unfreeze
 from .._blackbox.sources import Learnt, Precomputed, source_of
-from .._fit.keys import fit_keys
 from .._fit.objectives import Objective
 from .._fit.stages import learn
+from .._inputs.rows import take_rows
 from .._inputs.settings import Settings
 from .._inputs.types import UNBOUNDED, Seed, Table
 from .._learnt import LearntRegressor
@@ -27,6 +28,7 @@ from .._sample.fit_call import FitCall, FitSummary
 from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
 from .._structure.folds import FoldPlan
+from .._structure.stated import Stated
 from .._table.columns import column_name, readable
 from .._table.familiar import Familiar
 from .._table.schema import column_labels, describe
@@ -45,6 +47,9 @@ class DistributionRegressor(ServingRegressor, ABC):
 
     estimator: Any = None
     _: KW_ONLY
+    time: Any = "auto"
+    entities: Any = "auto"
+    seen: bool | str = "auto"
     cv: Any = 5
     drop_outliers: bool = True
     feature_transformer: Any = None
@@ -110,6 +115,8 @@ class DistributionRegressor(ServingRegressor, ABC):
         settings = Settings.of(params_of_self, anchors_a_quantile=objective.anchors_a_quantile)
         schema, source, seed = describe(X), source_of(self), _draw_seed(self.random_state)
         check_device(self.device)
+        if not isinstance(self.seen, bool) and str(self.seen) != "auto":
+            raise ValueError(f"seen must be True, False or 'auto', got {self.seen!r}.")
         self._keep_splits()
         call = FitCall(X, y, sample_weight, groups, y_pred, params, censored)
         call.check(settings.stated_bounds or UNBOUNDED)
@@ -119,17 +126,19 @@ class DistributionRegressor(ServingRegressor, ABC):
                 "True where the target is only known to be at least y: is it the wrong way round?"
             )
         kept, target = call.kept, call.target[call.rows]
-        plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed)
+        stated = Stated.of(X, self.time, self.entities)
+        plan = FoldPlan.of(call, self.cv, routing.split_params(self, call), seed, stated)
         familiar, summary = Familiar.of(kept), FitSummary.of(call)
         seen_rows = FitRows.of(kept, target)
 
         held_out = source.hold_out(plan)
-        out_of_fold, histories = learn(held_out.sample, objective, settings, seed)
+        out_of_fold, histories = learn(held_out, objective, settings)
         model = out_of_fold.model
-        model.keys = fit_keys(out_of_fold, held_out.plan, held_out.fitter)
         warn_unless_converged(histories)
         copula = learn_copula(out_of_fold, groups)
-        key_positions = sorted({j for key in model.keys for j in key.positions})
+        key_positions = sorted(
+            {j for each, _ in model.new_cells(take_rows(kept, np.arange(1))) for j in each}
+        )
         key_columns = [column_name(readable(kept), j) for j in key_positions]
 
         # Nothing above has changed what self has learnt, and nothing below can fail.
@@ -141,7 +150,8 @@ class DistributionRegressor(ServingRegressor, ABC):
         model.encoder.labels = None if learnt else column_labels(X)
         self._fit_summary = summary
         self.estimator_ = LearntRegressor.of(model, schema) if learnt else held_out.estimator
-        self._overwrites, self._copy = held_out.overwrites, held_out.copy
+        self._overwrites, self._withheld = held_out.overwrites, held_out.withheld
+        self._copy = served_copy(held_out.verdict.copy) if held_out.verdict else None
         self.cross_fitted_, self.n_duplicates_ = held_out.fitter is not None, plan.duplicate_count
         self.key_columns_, self.consecutive_folds_ = key_columns, held_out.plan.is_consecutive
         self._seen_rows, self._familiar = seen_rows, familiar
@@ -214,8 +224,7 @@ class DistributionRegressor(ServingRegressor, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         self._keep_splits()
-        # The copy serves the scores of a search, and would double the size of the file.
-        return {name: value for name, value in super().__getstate__().items() if name != "_copy"}
+        return super().__getstate__()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._blackbox.calibration_rows import has_plainly_seen
+from .._blackbox import black_box
 from .._blackbox.cross_fitting import predict_where_possible
+from .._blackbox.own_rows import has_plainly_seen
 from .._blackbox.predictions import NEEDS_Y_PRED, checked_predictions
-from .._blackbox.seen import Evidence, is_flattered
+from .._blackbox.seen import Comparison
+from .._blackbox.sources import source_of
 from .._conformal.intervals import (
     check_side,
     conformal_scores,
@@ -32,7 +34,7 @@ from .._inputs.checks import (
     check_target,
     check_weights,
 )
-from .._inputs.rows import count_rows
+from .._inputs.rows import count_rows, without_columns
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
 from .._sample.fit_call import FitSummary
@@ -44,6 +46,8 @@ from .._target.support import Support
 from .._totals.copula import Copula
 from .scoring import crps_skill, likelihood_skill
 from .since_fit import SinceFit
+
+_LEVEL_AFTER_FIT = 0.2
 
 
 class ServingRegressor(RegressorMixin, SavedEstimator):
@@ -58,8 +62,11 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     #: What the columns held in `fit`, and whether the black box may change its input.
     _familiar: Familiar
     _overwrites: bool
-    #: A copy of the user's fitted model, if that had seen the rows of `fit`. It is not saved.
+    #: A copy of the user's fitted model, if that had seen the rows of `fit`.
     _copy: Any = None
+    #: The stated columns that the black box does not take.
+    _withheld: list[int]
+    seen: bool | str
 
     @property
     def _served(self) -> Model:
@@ -81,6 +88,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             return check_predictions(y_pred, X)
         if self.estimator_ is None:
             raise ValueError(NEEDS_Y_PRED)
+        if self._withheld:
+            return black_box.predict(self.estimator_, without_columns(as_in_fit, self._withheld))
         names = getattr(self, "feature_names_in_", None)
         return checked_predictions(
             self.estimator_, X, as_in_fit, self._familiar, names, overwrites=self._overwrites
@@ -106,16 +115,18 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
                 "their errors say nothing of new rows. Pass rows that were kept out of fit."
             )
 
-    def _refuse_rows_of_the_black_box(
-        self, X: Table, y: Floats, point: Floats, logged: bool
-    ) -> None:
-        if self.estimator_ is None:
-            Evidence.of(None, X, y, point).warn_if_likely("y_pred", "conformalize")
-        elif not logged and has_plainly_seen(self.estimator_, X, y, point):
+    def _for_the_black_box(self, X: Table) -> Table:
+        return without_columns(self._arranged(X), self._withheld)
+
+    def _refuse_rows_of_the_black_box(self, X: Table, y: Floats, point: Floats) -> None:
+        # A black box that `fit` has trained knows only the rows of `fit`.
+        if self.seen is False or source_of(self).trains:
+            return
+        if has_plainly_seen(self.estimator_, self._for_the_black_box(X), y, point):
             raise ValueError(
                 "The estimator was trained on the rows passed to conformalize, so no guarantee "
                 "holds on them. Pass rows that neither it nor fit has seen. If you know these to "
-                "be new, pass its predictions as y_pred."
+                "be new, say seen=False."
             )
 
     def _unseen_predictions(self, X: Table, y: Floats) -> Floats | None:
@@ -124,9 +135,10 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             return None
         own = self._point(X, None)
         assert own is not None
-        other = predict_where_possible(self._copy, X, np.arange(len(y)))
+        other = predict_where_possible(self._copy, self._for_the_black_box(X), np.arange(len(y)))
         other = np.where(np.isnan(other), own, other)
-        return other if is_flattered(y, own, other) else None
+        # It is known to have seen other rows, so weaker evidence will do.
+        return other if Comparison.of(y, own, other).shows_seen(_LEVEL_AFTER_FIT) else None
 
     def _remember_originals(self, originals: Floats) -> None:
         """Record what exact values are on the user's scale, which only a wrapper can see."""
@@ -330,7 +342,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             One label per row, or the name of a column of ``X_cal``. The guarantee then holds
             within each stratum that has enough rows. The others are pooled, with a warning.
         y_pred : array-like of shape (n,), default=None
-            The estimator's predictions for these rows, so that it is neither called nor checked.
+            The estimator's predictions for these rows, so that it is not called.
             Required with ``estimator="precomputed"``.
         censored : array-like of bool of shape (n,), default=None
             True where the target is only known to be at least its value. Required if ``fit`` had
@@ -348,7 +360,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         is_censored = self._censored(censored, X_cal)
         self._refuse_rows_of_fit(X_cal, y, "conformalize")
         if point is not None:
-            self._refuse_rows_of_the_black_box(X_cal, y, point, logged=y_pred is not None)
+            self._refuse_rows_of_the_black_box(X_cal, y, point)
         state = replace(self._since_fit, support=self._admitting(y, is_censored))
         model = state.applied_to(self._model)
         limits = NestedLimits.for_errors_of(model.scale)

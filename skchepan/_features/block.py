@@ -1,7 +1,7 @@
 """What a block of features is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from .._table.profile import Profile
 
 # With so many rows, a fold's mean noise is only a twentieth of the variance.
 _LARGE_CATEGORY = 100
+#: The source of features that recall the targets of similar rows, and so may reveal any column.
+EVERY_COLUMN = -1
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Rows:
     prediction: Floats | None
     #: The features made by the blocks before this one.
     features: list[Floats]
+    #: In `fit`, the position of the column whose values or targets each of those reveals, if any.
+    sources: list[int | None] = field(default_factory=list)
 
 
 @dataclass

@@ -32,6 +32,13 @@ class ColumnBlock(Block):
             if added := fit(rows, supervision, column, columns.get_columns(rows.table, [j])[0]):
                 block.encoded.append(column)
                 features += [feature.astype(np.float32) for feature in added]
+                # The phases of a time come again, so they do not reveal it.
+                own = (
+                    len(encode_number(column["parts"][0], np.zeros(1)))
+                    if column.get("cycles")
+                    else len(added)
+                )
+                rows.sources += [j] * own + [None] * (len(added) - own)
         return block, features
 
     def encode(self, rows: Rows) -> list[Floats]:

@@ -8,7 +8,7 @@ from .._inputs.parts import saved_as
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
 from .._table import columns, meaning
-from .block import Block, Rows, Supervision
+from .block import EVERY_COLUMN, Block, Rows, Supervision
 from .encodings import Encoding, encode_category, fit_category
 
 _SAMPLE_ROWS = 20_000
@@ -38,6 +38,7 @@ class IdBlock(Block):
                 block.positions.append(j)
                 block.encodings.append(encoding)
                 features += list(training.T)
+                rows.sources += [EVERY_COLUMN] * training.shape[1]
         return (block, features) if features else None
 
     def encode(self, rows: Rows) -> list[Floats]:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from .._inputs.parts import saved_as
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats
-from .block import Block, Rows, Supervision
+from .block import EVERY_COLUMN, Block, Rows, Supervision
 from .encodings import Encoding, encode_number, fit_number
 
 _MAX_ROWS = 50_000
@@ -56,7 +56,9 @@ class NeighbourBlock(Block):
             )
         summaries = np.hstack(parts)[:, np.argsort(order)]
         block.encodings = [fit_number(values) for values in summaries]
-        return block, block._encoded(summaries)
+        encoded = block._encoded(summaries)
+        rows.sources += [EVERY_COLUMN] * len(encoded)
+        return block, encoded
 
     def encode(self, rows: Rows) -> list[Floats]:
         places = np.array(rows.features).T @ self.axes

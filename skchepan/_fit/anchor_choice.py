@@ -11,6 +11,7 @@ from .._inputs.warning_classes import SetupWarning, warn
 from .._model.anchors import Anchor, ChosenMeanAnchor, LevelAnchor, MeanAnchor
 from .._model.model import Model
 from .._sample.sample import Sample
+from .._table.groups import standard_error
 from .out_of_fold import OutOfFold
 
 _SCORED_ROWS = 2000
@@ -25,7 +26,7 @@ _EVIDENCE = 2.0
 _HARMLESS_COST, _HARMLESS_LEVEL_GAP = 0.15, 0.1
 
 
-def choose_anchor(out_of_fold: OutOfFold) -> Anchor:
+def choose_anchor(out_of_fold: OutOfFold, backtests: list[OutOfFold]) -> Anchor:
     """Return the model's mean anchor if it costs next to nothing, and otherwise none."""
     model, sample = out_of_fold.model, out_of_fold.sample
     assert isinstance(model.anchor, MeanAnchor)
@@ -39,7 +40,9 @@ def choose_anchor(out_of_fold: OutOfFold) -> Anchor:
         suits = cost <= max(_NEGLIGIBLE_COST, _EVIDENCE * error) and not _is_biased(sample)
     else:
         suits = cost <= _NEGLIGIBLE_COST
-    if not suits:
+    # A backtest's rows share their errors, so there the cost must also be sure.
+    costs = map(anchor_cost, backtests)
+    if not suits or any(cost > max(_NEGLIGIBLE_COST, _EVIDENCE * error) for cost, error in costs):
         return Anchor()
     ends = np.array([sample.point[inside].min(), sample.point[inside].max()])
     margins = np.nan_to_num(np.abs(ends - model.bounds) / 2, posinf=0).tolist()
@@ -50,17 +53,18 @@ def anchor_cost(out_of_fold: OutOfFold) -> tuple[float, float]:
     """Return the share by which the anchor raises CRPS, and the standard error of that."""
     sample, losses = out_of_fold.sample, []
     rows = spread_sample(len(sample.y), _SCORED_ROWS)
+    weights = sample.weights[rows] / out_of_fold.units[rows]
     for anchor in out_of_fold.model.anchor, Anchor():
         trial = replace(out_of_fold, model=replace(out_of_fold.model, anchor=anchor))
         quantiles = trial.forecast(rows).simplified().quantiles(_LEVELS)
-        losses.append(
-            sample.weights[rows] * pinball(sample.y[rows], quantiles, _LEVELS).sum(axis=1)
-        )
+        losses.append(weights * pinball(sample.y[rows], quantiles, _LEVELS).sum(axis=1))
     held, free = losses
     if not free.sum():
         return 0.0, 0.0
     ratio = held.sum() / free.sum()
-    return float(ratio - 1), float(np.linalg.norm(held - ratio * free) / free.sum())
+    clusters = None if sample.clusters is None else sample.clusters[rows]
+    error = standard_error(held - ratio * free, np.ones(len(rows)), clusters) / free.mean()
+    return float(ratio - 1), float(error)
 
 
 def _rare_values_carry_the_mean(sample: Sample) -> bool:

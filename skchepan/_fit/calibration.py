@@ -30,6 +30,8 @@ def recalibrate(
     targets: dict[str, Floats],
     statistic: Statistic | None,
     rng: np.random.Generator,
+    *,
+    keeps_basis: bool = False,
 ) -> tuple[ChebyshevBasis, float, Floats]:
     """Return a basis with refitted tails, a shift, and what to add to every row's log weights.
 
@@ -53,7 +55,7 @@ def recalibrate(
         brackets, functions = basis.brackets
         typical_curve = typical * np.exp(change) @ (functions - above_median[:, None])
         carried = np.interp(z, brackets, typical_curve)
-        fitted = fit_curve(basis, carried / size, row_weights, statistic)
+        fitted = fit_curve(basis, carried / size, row_weights, statistic, keeps_basis=keeps_basis)
         basis, change = fitted.basis, np.log(fitted.weights * size / typical)
         shift += 0 if statistic else size * fitted.median
     return basis, shift, change
@@ -82,7 +84,12 @@ def averaging_gain(curves: Curves, correction: Floats, medians: Floats) -> Float
 
 
 def recalibrate_anchored(
-    curves: Curves, targets: dict[str, Floats], anchor: Anchor, rng: np.random.Generator
+    curves: Curves,
+    targets: dict[str, Floats],
+    anchor: Anchor,
+    rng: np.random.Generator,
+    *,
+    keeps_basis: bool = False,
 ) -> tuple[ChebyshevBasis, float, Floats]:
     """As `recalibrate`, for curves whose anchored statistic must stay at their location.
 
@@ -98,7 +105,7 @@ def recalibrate_anchored(
         quantiles = anchor.shifted_to(changed, curves.location).quantiles(taus)
         return float(targets["weight"] @ pinball(y, quantiles, taus).sum(axis=1))
 
-    basis, _, change = recalibrate(curves, targets, anchor.statistic, rng)
+    basis, _, change = recalibrate(curves, targets, anchor.statistic, rng, keeps_basis=keeps_basis)
     before = loss(old, 0 * change, _SCORED_LEVELS)
     if loss(basis, change, _SCORED_LEVELS) <= (1 + _MOST_HARM) * before:
         return basis, 0.0, change

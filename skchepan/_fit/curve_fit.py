@@ -45,11 +45,16 @@ class Curve:
 
 
 def fit_curve(
-    basis: ChebyshevBasis, values: Floats, row_weights: Floats, statistic: Statistic | None = None
+    basis: ChebyshevBasis,
+    values: Floats,
+    row_weights: Floats,
+    statistic: Statistic | None = None,
+    *,
+    keeps_basis: bool = False,
 ) -> Curve:
     """Return the curve, with its tails' shapes, that fits a weighted sample of unit size.
 
-    With a `statistic`, that statistic of the curve is 0.
+    With a `statistic`, that statistic of the curve is 0. `keeps_basis` leaves the shapes alone.
     """
     z, heights, counts = _order_statistics(values, row_weights, basis.degree)
     taus, spacings = expit(z), np.maximum(np.diff(heights), 1e-3 * np.diff(expit(z)))
@@ -62,7 +67,7 @@ def fit_curve(
         return table if statistic is None else np.column_stack([table, statistic(basis)[part]])
 
     body = with_statistic(basis, basis.values(z)[basis.body], basis.body)
-    shapes = np.zeros(len(basis.open_tails))
+    shapes = np.array([tail.shape * keeps_basis for _, tail in basis.open_tails])
     size = max(np.ptp(np.interp([0.1, 0.9], taus, heights)), 1e-3)
     median, coefficients = float(np.interp(0.5, taus, heights)), prior.start(size)
 
@@ -93,7 +98,7 @@ def fit_curve(
         information += by_level.T @ (by_level * level_weights[:, None]) + precision
         # A tail's shape that presses on a limit stays there.
         held = len(coefficients) + np.arange(len(shapes))
-        held = held[np.where(score[held] < 0, shapes <= 0, shapes >= MAX_TAIL_SHAPE)]
+        held = held[keeps_basis | np.where(score[held] < 0, shapes <= 0, shapes >= MAX_TAIL_SHAPE)]
         information[held, held] += 1e12
 
         # A damped step, in which no log weight moves by more than the damping.
@@ -106,7 +111,9 @@ def fit_curve(
         if converged:
             break
 
-    fitted = Curve(basis.with_shapes(shapes), median, prior.weights(coefficients))
+    fitted = Curve(
+        basis if keeps_basis else basis.with_shapes(shapes), median, prior.weights(coefficients)
+    )
     return (
         replace(fitted, median=-float(fitted.weights @ statistic(fitted.basis)))
         if statistic

@@ -48,10 +48,14 @@ class Objective(ABC):
     #: Whether it can have point masses.
     has_masses: ClassVar[bool] = False
 
+    #: Whether it can have other networks for later rows and unseen entities.
+    learns_new_rows: ClassVar[bool] = True
     #: Whether the anchor is only a candidate, which the held-out rows may reject.
     chooses_anchor: bool = field(default=False, kw_only=True)
     #: Whether any target is censored.
     censored: bool = field(default=False, kw_only=True)
+    #: Whether the tails keep their shapes, so that the curves can stand beside others.
+    keeps_basis: bool = field(default=False, kw_only=True)
 
     @property
     def has_components(self) -> bool:
@@ -125,7 +129,7 @@ class ChebyshevObjective(Objective):
         rows = spread_sample(len(task.folds), _START_ROWS)
         y, weights = task.targets["y"][rows], task.targets["weight"][rows]
         statistic = self.anchor.statistic if training is Training.ANCHORED else None
-        curve = fit_curve(self.basis, y, weights, statistic)
+        curve = fit_curve(self.basis, y, weights, statistic, keeps_basis=self.keeps_basis)
         self.basis = curve.basis
         point = curve.median + float(curve.weights @ self.anchor.statistic(self.basis))
         return _readout(self.basis, curve.median, np.log(curve.weights)), point
@@ -144,9 +148,13 @@ class ChebyshevObjective(Objective):
         rng: np.random.Generator,
     ) -> Floats:
         if training is Training.FREE:
-            self.basis, shift, change = recalibrate(held_out, targets, None, rng)
+            self.basis, shift, change = recalibrate(
+                held_out, targets, None, rng, keeps_basis=self.keeps_basis
+            )
         else:
-            self.basis, shift, change = recalibrate_anchored(held_out, targets, self.anchor, rng)
+            self.basis, shift, change = recalibrate_anchored(
+                held_out, targets, self.anchor, rng, keeps_basis=self.keeps_basis
+            )
         self.anchor = self.anchor.suited_to(self.basis)
         return np.append(shift, change)
 

@@ -22,6 +22,8 @@ class OutOfFold:
     features: Floats
     #: For each component, one for each fold, or none.
     offsets: list[list[RowOffset]]
+    #: The unit of each row's error.
+    units: Floats
 
     def forecast(self, rows: Indices) -> Hurdle:
         """Return the distributions of some rows."""
@@ -33,9 +35,17 @@ class OutOfFold:
             point = (
                 member.learnt_point(features) if member.point_network else self.sample.point[own]
             )
-            block = EncodedRows(slice(None), features, point)
+            block = EncodedRows(slice(None), features, point, units=self.units[own])
             result.put(chosen, member.forecast(block))
         return result
+
+    def points(self) -> Floats:
+        """Return the rows' held-out predictions: the black box's, or the point network's."""
+        point = self.sample.point.copy()
+        for fold in np.unique(self.sample.folds) if self.model.point_network else ():
+            own = self.sample.folds == fold
+            point[own] = self._member(fold).learnt_point(self.features[own].astype(np.float64))
+        return point
 
     def _member(self, fold: int) -> Model:
         def held_out(component: Component, offsets: list[RowOffset]) -> Component:

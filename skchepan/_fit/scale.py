@@ -9,6 +9,7 @@ long tail:
 
 A spline enters if its score test beats a penalty. The risk inflation criterion (Foster and George
 1994) would ask for 2 log(features). This adds 3, and 3.5 for each knot that was searched for.
+Where rows share their errors, the penalty is multiplied by the design effect.
 """
 
 from dataclasses import replace
@@ -20,6 +21,7 @@ from scipy import sparse
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
 from .._model.ensemble import RowScale
+from .._table.groups import design_effect
 
 _KNOTS = 17
 _MAX_SPLINES = 24
@@ -30,17 +32,19 @@ _CROSS_FIT_ROWS = 5000
 _LOMAX_SHAPE = 40.0
 # What a spline must gain in χ², beside 2 log(features), and for each end that is not the feature's.
 _SPLINE_COST, _KNOT_COST = 3.0, 3.5
+_NARROW_RANGE = 0.05
 _PAIRS = np.array(list(combinations(range(_KNOTS), 2)))
 
 
 def fit_scale(
-    features: Floats, residuals: Floats, weights: Floats, folds: Indices
+    features: Floats, residuals: Floats, weights: Floats, folds: Indices, clusters: Indices | None
 ) -> tuple[RowScale, Floats]:
     """Return the scale, and the training rows' log scales, held out where that matters."""
     rows = spread_sample(len(features), min(_MAX_ROWS, _MAX_CELLS // features.shape[1]))
     sizes = np.abs(residuals[rows])
     # Residuals of exactly 0 would send a scale to minus infinity.
-    search = _ForwardSelection(features[rows], np.maximum(sizes, 1e-4 * sizes.mean() + 1e-12))
+    sizes = np.maximum(sizes, 1e-4 * sizes.mean() + 1e-12)
+    search = _ForwardSelection(features[rows], sizes, None if clusters is None else clusters[rows])
     if len(features) > _CROSS_FIT_ROWS:
         scale = search.run(weights[rows])
         logs = scale.logs(features)
@@ -65,8 +69,8 @@ class _ForwardSelection:
     Each is a sum of hat functions, so one sparse product scores them all.
     """
 
-    def __init__(self, features: Floats, sizes: Floats) -> None:
-        self._features, self._sizes = features, sizes
+    def __init__(self, features: Floats, sizes: Floats, clusters: Indices | None) -> None:
+        self._features, self._sizes, self._clusters = features, sizes, clusters
         count, width = features.shape
         ordered = np.sort(features, axis=0)
         self._knots = ordered[np.linspace(0, count - 1, _KNOTS).astype(int)].T.astype(float)
@@ -114,6 +118,8 @@ class _ForwardSelection:
             gains = self._products(weights * scores) ** 2 / (
                 _variance(scores, weights) * (unexplained + 1e-3 * whole + 1e-9)
             )
+            if self._clusters is not None:
+                gains /= design_effect(scores, weights, self._clusters)
             j, pair = np.unravel_index(np.argmax(gains - self._costs), gains.shape)
             if gains[j, pair] < self._costs[j, pair]:
                 break
@@ -203,3 +209,15 @@ def _information(design: Floats, weights: Floats) -> Floats:
 
 def _variance(scores: Floats, weights: Floats) -> float:
     return float(np.average(scores**2, weights=weights)) + 1e-3
+
+
+def fit_growth(point: Floats, logs: Floats) -> tuple[float, float]:
+    """Return the largest |β|, and the power of |β| that the scale follows in its upper half."""
+    sizes = np.abs(point)
+    upper = sizes > np.median(sizes)
+    if not upper.any():
+        return 1.0, 0.0
+    centred = np.log(sizes[upper]) - np.log(sizes[upper]).mean()
+    # The penalty stops a power that only a narrow range of predictions would show.
+    power = np.mean(centred * logs[upper]) / (centred.var() + _NARROW_RANGE**2)
+    return float(sizes.max()), float(np.clip(power, 0, 1))

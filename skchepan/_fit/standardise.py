@@ -14,9 +14,10 @@ from .._inputs.types import Floats, Indices, Mask
 from .._model.ensemble import RowOffset, RowScale
 from .._network.task import Task
 from .._sample.sample import typical_error
+from .._table.groups import z_score
 from .._target.support import Support
 from .objectives import Training
-from .scale import fit_scale
+from .scale import fit_growth, fit_scale
 
 # A row's loss, in its own unit, counts as s(x) to this power. 1 would serve the mean score alone,
 # and 0 the narrow rows as much as the wide.
@@ -45,6 +46,11 @@ class ComponentRows:
     point: Floats
     weights: Floats
     folds: Indices
+    #: The unit of each row's error, and labels of rows that may share their errors.
+    units: Floats
+    clusters: Indices | None
+    #: The user's groups.
+    groups: Indices | None = None
 
     def take(self, chosen: Mask) -> "ComponentRows":
         """Return some rows, with their folds numbered from 0."""
@@ -54,9 +60,11 @@ class ComponentRows:
         names, folds = np.unique(self.folds[rows], return_inverse=True)
         if len(names) == 1:  # So few rows must serve both for training and for validation.
             rows, folds = np.tile(rows, 2), np.repeat([0, 1], len(rows))
-        weights = self.weights[rows] / self.weights[rows].mean()
-        y, ranges = self.y[rows], self.ranges[rows]
-        return ComponentRows(self.features[rows], y, ranges, self.point[rows], weights, folds)
+        taken: dict[str, Any] = {
+            name: each[rows] for name, each in vars(self).items() if each is not None
+        }
+        taken["folds"], taken["weights"] = folds, taken["weights"] / taken["weights"].mean()
+        return replace(self, **taken)
 
 
 @dataclass
@@ -68,6 +76,7 @@ class Standardised:
     row_scale: RowScale | None
     #: One for each fold, fitted without it, or none.
     row_offsets: list[RowOffset]
+    growth: tuple[float, float]
 
 
 def standardise(
@@ -85,25 +94,30 @@ def standardise(
     features, y, point, weights, folds = rows.features, rows.y, rows.point, rows.weights, rows.folds
     black_box = training is not Training.WITH_POINT_NETWORK
     step = support.grid.step if support.grid else 0.0
-    scale = max(typical_error(y, point, weights), _CELL_FLOOR * step)
-    residuals, floor = (y - point) / scale, _CELL_FLOOR * step / scale
+    scale = max(typical_error(y / rows.units, point / rows.units, weights), _CELL_FLOOR * step)
+    unit = scale * rows.units
+    residuals, floor = (y - point) / unit, _CELL_FLOOR * step / unit
     row_scale, row_offsets = None, []
     logs: Floats = np.zeros(len(y))
     offsets = np.zeros(len(y))
     if black_box:
-        row_scale, logs = fit_scale(features, np.hypot(residuals, floor), weights, folds)
+        row_scale, logs = fit_scale(
+            features, np.hypot(residuals, floor), weights, folds, rows.clusters
+        )
     if training is Training.FREE:
         row_offsets = fit_offset(rows, residuals, np.exp(logs))
     for fold, offset in enumerate(row_offsets):
         offsets[folds == fold] = offset.values(features[folds == fold], point[folds == fold])
     if censored and row_offsets:
         # A black box that learnt censored values is far off, and the first scale followed its bias.
-        row_scale, logs = fit_scale(features, np.hypot(residuals - offsets, floor), weights, folds)
+        row_scale, logs = fit_scale(
+            features, np.hypot(residuals - offsets, floor), weights, folds, rows.clusters
+        )
     if black_box:
         features = np.hstack([features, logs[:, None]], dtype=np.float32)
 
     def standard(values: Floats | float) -> Floats:
-        return ((values - point) / scale - offsets) * np.exp(-logs)
+        return ((values - point) / unit - offsets) * np.exp(-logs)
 
     targets: dict[str, Any] = {
         "y": standard(y + _JITTER * step * rng.uniform(-0.5, 0.5, len(y))),
@@ -112,8 +126,32 @@ def standardise(
         "anchored": (not black_box) | support.is_inside(point, scale),
         "weight": weights,
     }
-    task = Task(features, targets, weights * np.exp(_WIDE_WEIGHT * logs), folds)
-    return Standardised(task, scale, row_scale, row_offsets)
+    task = Task(features, targets, weights * np.exp(_WIDE_WEIGHT * logs), folds, rows.clusters)
+    if training is Training.FREE and rows.clusters is not None:
+        task = _mirrored(task)
+    return Standardised(task, scale, row_scale, row_offsets, fit_growth(point, logs))
+
+
+def _mirrored(task: Task) -> Task:
+    """Add the mirror image of each error, with as much weight as makes the task's asymmetry sure.
+
+    A few shocks that many rows share would pass for a bias or a skew. So both are shrunk towards
+    symmetry by the factor 1 − (2 / z)², with the larger z of the errors' signs and of their means.
+    """
+    errors, weights = task.targets["y"], task.targets["weight"]
+    z = max(abs(z_score(each, weights, task.clusters)) for each in (np.sign(errors), errors))
+    mirrored = min(_LEAST_EVIDENCE / max(z, 1e-9), 1) ** 2 / 2
+    shares, targets = np.repeat([1 - mirrored, mirrored], len(errors)), task.targets
+    images = targets | {"y": -errors, "least": -targets["most"], "most": -targets["least"]}
+    both = {name: np.append(targets[name], images[name]) for name in targets}
+    assert task.clusters is not None
+    return Task(
+        np.tile(task.features, (2, 1)),
+        both | {"weight": shares * both["weight"]},
+        shares * np.tile(task.weights, 2),
+        np.tile(task.folds, 2),
+        np.tile(task.clusters, (2, 1)),
+    )
 
 
 def fit_offset(given: ComponentRows, residuals: Floats, scales: Floats) -> list[RowOffset]:
@@ -134,7 +172,9 @@ def fit_offset(given: ComponentRows, residuals: Floats, scales: Floats) -> list[
         gains = (np.abs(target - constant) - np.abs(target - trials)) * weight / np.sqrt(scale)
         best = gains.sum(axis=1).argmax()
         fitted = trials[best]
-    if not gains[best].mean() > _LEAST_EVIDENCE * gains[best].std() / np.sqrt(len(rows)):
+    labels = given.groups if given.clusters is None else given.clusters
+    clusters = None if labels is None else labels[rows]
+    if not z_score(gains[best], np.ones(len(rows)), clusters) > _LEAST_EVIDENCE:
         return []
     # Back from the standardised prediction to its own scale.
     slopes[:, best, -1] /= spread

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing, gen_batches, indexable
@@ -99,3 +100,32 @@ def index_of(X: Table) -> Any:
 def is_pandas_frame(X: Table) -> bool:
     """Tell whether X is a frame of pandas, or of a library that imitates it."""
     return index_of(X) is not None and X.ndim == 2
+
+
+def with_columns_of(X: Table, donors: Indices, positions: list[int]) -> Table:
+    """Return a copy of X in which some columns have the values of other rows, its `donors`."""
+    if sparse.issparse(X):
+        is_taken, table = np.isin(np.arange(X.shape[1]), positions), X.tocsr()
+        return type(X)(table.multiply(~is_taken) + table[donors].multiply(is_taken))
+    if is_pandas_frame(X):
+        result = X.copy()
+        for j in positions:
+            result.isetitem(j, X.iloc[:, j].array.take(donors))
+        return result
+    if isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
+        return frame.with_columns([frame[frame.columns[j]][donors] for j in positions]).to_native()
+    result = np.array(X, dtype=None if isinstance(X, np.ndarray) else object)
+    result[:, positions] = result[:, positions][donors]
+    return result if isinstance(X, np.ndarray) else result.tolist()
+
+
+def without_columns(X: Table, positions: list[int]) -> Table:
+    """Return a table of the same type that lacks some columns, or X itself if there are none."""
+    if not positions:
+        return X
+    table = np.array(X, object) if isinstance(X, list | tuple) else indexable(X)[0]
+    kept = _safe_indexing(table, np.delete(np.arange(table.shape[1]), positions), axis=1)
+    # A column of dates or words may have been all that made an array one of objects.
+    return (
+        np.array(kept.tolist()) if isinstance(kept, np.ndarray) and kept.dtype.kind == "O" else kept
+    )

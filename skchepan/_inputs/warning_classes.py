@@ -8,7 +8,7 @@ class InSampleWarning(UserWarning):
     """``y_pred``, or a model that cannot be copied, seems to have seen the targets.
 
     Intervals learnt from such predictions are too narrow. With no copy to try, this is a guess,
-    and silence proves nothing.
+    and silence proves nothing. ``seen=False`` says that it has not.
     """
 
 

@@ -13,22 +13,24 @@ from .._features.encoder import Encoder
 from .._inputs.parts import saved_as
 from .._inputs.rows import blocks, count_rows, table_blocks
 from .._inputs.threads import for_each
-from .._inputs.types import UNBOUNDED, Bounds, Floats, Table
+from .._inputs.types import UNBOUNDED, Bounds, Floats, Mask, Table
+from .._structure.entity import size_features
 from .._structure.extrapolation import Doubts, Extrapolation, widened
-from .._structure.keys import Key, new_rows
+from .._structure.structure import Structure
 from .._table.columns import readable
 from .._table.schema import arranged
 from .._target.support import Support
 from .anchors import Anchor, LevelAnchor, MeanAnchor
 from .component import Component
 from .ensemble import Ensemble
+from .new_rows import Backtested, Inputs, NewRows
 
 _TABLE_BLOCK = 16_384
 _CURVE_BLOCK = 4096
 
 SAVED_FIELDS = (
     *("components", "anchor", "support", "encoder", "centre", "point_network", "odds"),
-    *("extrapolation", "keys"),
+    *("is_mixture", "extrapolation", "structure", "backtested"),
 )
 
 
@@ -41,8 +43,18 @@ class EncodedRows:
     features: Floats
     #: The black box's predictions, or the point network's.
     point: Floats
-    #: What being past the data, later or a newcomer adds to each row, if any row is.
+    #: What being past the data adds to each row, if any row is.
     doubts: Doubts | None = None
+    #: The unit in which each row's error was learnt.
+    units: Floats | float = 1.0
+    #: Each kind of new row among them: its mask, its networks, and those rows as these read them.
+    new: list[tuple[Mask, NewRows, "EncodedRows"]] = field(default_factory=list)
+
+    def take(self, rows: Any) -> "EncodedRows":
+        """Return some rows, as if none of them were new."""
+        doubts = self.doubts.take(rows) if self.doubts else None
+        units = self.units if isinstance(self.units, float) else self.units[rows]
+        return EncodedRows(self.positions, self.features[rows], self.point[rows], doubts, units)
 
 
 @saved_as("model", *SAVED_FIELDS)
@@ -62,8 +74,11 @@ class Model:
     #: The network that gives the odds of each point mass, and then of each further component,
     #: against the first.
     odds: Ensemble | None = None
+    #: Whether the curves are merged into one on `MERGED_BASIS`, as they are for a target with gaps.
+    is_mixture: bool = False
     extrapolation: Extrapolation | None = None
-    keys: list[Key] = field(default_factory=list)
+    structure: Structure = field(default_factory=Structure)
+    backtested: Backtested = field(default_factory=Backtested)
     #: What `update` does to the distributions of rows with some features. It is saved apart.
     drift_correction: Callable[[Hurdle, Floats], Hurdle] | None = None
 
@@ -84,28 +99,46 @@ class Model:
 
     def forecast(self, rows: EncodedRows) -> Hurdle:
         """Return the distributions of a block."""
-        mixture = widened(self.free(rows), rows.doubts) if rows.doubts else self.free(rows)
+        if rows.new:
+            forecast, usual = self.blank(len(rows.point)), np.ones(len(rows.point), bool)
+            for chosen, networks, own in rows.new:
+                forecast.put(chosen, self.served_by(networks)._of_one_kind(own, is_new=True))
+                usual &= ~chosen
+            if usual.any():
+                forecast.put(usual, self._of_one_kind(rows.take(usual)))
+        else:
+            forecast = self._of_one_kind(rows)
+        return self.drift_correction(forecast, rows.features) if self.drift_correction else forecast
+
+    def served_by(self, networks: NewRows) -> "Model":
+        """Return this model with the networks of one kind of new row in place of its own."""
+        return replace(self, components=networks.components, odds=networks.odds, point_network=None)
+
+    def _of_one_kind(self, rows: EncodedRows, *, is_new: bool = False) -> Hurdle:
+        """Return what the networks have learnt, widened past the data, and anchored."""
+        mixture = self.free(rows)
+        if rows.doubts:
+            mixture = widened(mixture, rows.doubts, is_backtested=is_new)
         if self.point_network:
             first = self.anchor.shifted_to(mixture.first.curves, rows.point)
-            forecast = mixture.with_components([first, *mixture.others]).merged()
-        else:
-            goals = self.anchor.goals(
-                mixture, rows.point, rows.doubts.moves if rows.doubts else 0.0
-            )
-            if mixture.others:
-                mixture = self.anchor.reweighted(mixture, goals)
-            forecast = self.anchored(mixture.merged(), goals)
-        return self.drift_correction(forecast, rows.features) if self.drift_correction else forecast
+            mixture = mixture.with_components([first, *mixture.others])
+            return mixture.merged() if self.is_mixture else mixture.first
+        goals = self.anchor.goals(mixture, rows.point, rows.doubts.moves if rows.doubts else 0.0)
+        if mixture.others:
+            mixture = self.anchor.reweighted(mixture, goals)
+        return self.anchored(mixture.merged() if self.is_mixture else mixture.first, goals)
 
     def free(self, rows: EncodedRows) -> Mixture:
         """Return the distributions as the networks have learnt them, before any anchor."""
         features, count, masses = rows.features, len(rows.point), self.support.masses
         # A learnt prediction belongs to the first component alone.
         origin = np.full(count, self.centre) if self.point_network else rows.point
-        others = [each.curves(features, origin, self.bounds) for each in self.components[1:]]
+        others = [
+            each.curves(features, origin, rows.units, self.bounds) for each in self.components[1:]
+        ]
         odds = self.odds.pooled(features)[1] if self.odds else np.empty((count, 0))
         chances = odds[:, : len(masses)] / (1 + odds.sum(axis=1, keepdims=True))
-        first = self.components[0].curves(features, rows.point, self.bounds)
+        first = self.components[0].curves(features, rows.point, rows.units, self.bounds)
         shares = np.column_stack([np.ones(count), odds[:, len(masses) :]])
         hurdle = Hurdle(first, self.grid, np.broadcast_to(masses, chances.shape), chances)
         return Mixture(hurdle, others, shares / shares.sum(axis=1, keepdims=True))
@@ -140,7 +173,7 @@ class Model:
         masses = len(self.support.masses)
         # A quantile anchor may add a mass at the prediction.
         masses += bool(masses) and isinstance(self.anchor, LevelAnchor)
-        basis = MERGED_BASIS if self.components[1:] else self.components[0].basis
+        basis = MERGED_BASIS if self.is_mixture else self.components[0].basis
         return Hurdle.blank(basis, self.grid, count, masses)
 
     def quantiles(self, X: Table, prediction: Floats | None, taus: Floats) -> Floats:
@@ -180,23 +213,47 @@ class Model:
         """Yield the rows of a table, a block at a time."""
         for outer, part in table_blocks(X, _TABLE_BLOCK):
             given = None if prediction is None else prediction[outer].astype(np.float64)
-            table = self.encoder.table(part)
-            features = self.encoder.encode(table, given)
-            point = self.learnt_point(features) if given is None else given
-            doubts = self._doubts(part, table, features, point)
-            for inner in blocks(len(features), _CURVE_BLOCK):
-                positions = slice(outer.start + inner.start, outer.start + inner.stop)
-                own = doubts.take(inner) if doubts else None
-                yield EncodedRows(positions, features[inner], point[inner], own)
+            whole, cases = self.encoded(part, given)
+            for inner in blocks(len(whole.point), _CURVE_BLOCK):
+                rows = whole.take(inner)
+                rows.positions = slice(outer.start + inner.start, outer.start + inner.stop)
+                for chosen, networks, inputs in cases:
+                    if len(some := np.flatnonzero(chosen[inner])):
+                        own, described = rows.take(some), inputs.take(inner.start + some)
+                        own.features = networks.features(own.features, described)
+                        own.units = own.units * networks.power_law.units(described)
+                        rows.new.append((chosen[inner], networks, own))
+                yield rows
 
-    def _doubts(self, X: Table, table: Any, features: Floats, point: Floats) -> Doubts | None:
-        """Return how far each row is from what `fit` rehearsed, or None if none is."""
-        doubts = self.extrapolation.doubts(table, features, point) if self.extrapolation else None
-        if self.keys and self.encoder.transformer is not None:
-            table = readable(arranged(X, self.encoder.labels))
-        for key, is_new in zip(self.keys, new_rows(self.keys, table), strict=True):
-            if is_new.any():
-                spreads = is_new * key.spreads(self.components[0].standardised(features, point)[2])
-                doubts = doubts or Doubts.none(len(point))
-                doubts = doubts.at_least(spreads, shared=key.latest is not None)
-        return doubts
+    def encoded(
+        self, X: Table, prediction: Floats | None
+    ) -> tuple[EncodedRows, list[tuple[Mask, NewRows, Inputs]]]:
+        """Return all rows of a table as if none were new, and each kind of new row among them."""
+        table = self.encoder.table(X)
+        features = own_features = self.encoder.encode(table, prediction)
+        places = None
+        if self.structure.clock or self.structure.entities:
+            given = table if self.encoder.transformer is None else self.given_table(X)
+            places = self.structure.places(given)
+            features = np.hstack([features, size_features(places.size_classes)])
+        point = self.learnt_point(features) if prediction is None else prediction
+        doubts = (
+            self.extrapolation.doubts(table, own_features, point) if self.extrapolation else None
+        )
+        cases = self.backtested.cases(self.structure, given, places, point) if places else []
+        return EncodedRows(slice(None), features, point, doubts), cases
+
+    def given_table(self, X: Table) -> Any:
+        """Return X as a `readable` table, before any `feature_transformer`."""
+        return readable(arranged(X, self.encoder.labels))
+
+    def new_cells(self, X: Table) -> list[tuple[list[int], Mask]]:
+        """Return each time and entity that can widen a row: its columns, and the rows it widens."""
+        structure, places = self.structure, self.structure.places(self.given_table(X))
+        found = [
+            (structure.entities[k].positions, places.size_classes[:, k] == 0)
+            for k in structure.widening
+        ]
+        if structure.clock and self.backtested.later:
+            found.insert(0, (structure.clock.positions, places.ahead > 0))
+        return found

@@ -19,6 +19,8 @@ class Task:
     weights: Floats
     #: Member m trains on the rows outside fold m, and is stopped early on those inside.
     folds: Indices
+    #: Labels of rows that may share their errors, with a column for each way to group them.
+    clusters: Indices | None = None
 
 
 @dataclass

@@ -26,6 +26,8 @@ class Sample:
     groups: Indices | None = None
     #: Which targets are only known to be at least y, or None if all are exact.
     censored: Mask | None = None
+    #: Labels of rows that may share their errors, with a column for each way to group them.
+    clusters: Indices | None = None
     #: Whether the predictions were made by copies of the black box, which trained on other folds.
     cross_fitted: bool = False
     #: Where the rows are in the call.
@@ -53,6 +55,7 @@ class Sample:
             prediction=taken(self.prediction),
             folds=np.unique(self.folds[rows], return_inverse=True)[1],
             groups=taken(self.groups),
+            clusters=taken(self.clusters),
             censored=taken(self.censored),
             positions=taken(self.positions),
         )

@@ -28,19 +28,8 @@ class Doubts:
 
     moves: Floats
     spreads: Floats
-    #: The part of that deviation, with a sign, which all rows past the data or later than it share.
+    #: The part of that deviation, with a sign, which all rows past the data share.
     shared: Floats
-
-    @classmethod
-    def none(cls, count: int) -> "Doubts":
-        """Return those of rows like the ones in `fit`."""
-        return cls(*np.zeros((3, count)))
-
-    def at_least(self, spreads: Floats, *, shared: bool) -> "Doubts":
-        """Return the larger doubt of each row. They measure one error, so they are not added."""
-        is_larger = shared & (spreads > np.abs(self.shared))
-        common = np.where(is_larger, np.copysign(spreads, self.shared), self.shared)
-        return Doubts(self.moves, np.maximum(self.spreads, spreads), common)
 
     def take(self, rows: Any) -> "Doubts":
         """Return those of some rows."""
@@ -94,8 +83,11 @@ class Extrapolation:
         return Doubts(moves, np.abs(left), left)
 
 
-def widened(mixture: Mixture, doubts: Doubts) -> Mixture:
-    """Move each curve, and stretch it about its median. The masses can carry none of the doubt."""
+def widened(mixture: Mixture, doubts: Doubts, *, is_backtested: bool) -> Mixture:
+    """Move each curve, and stretch it about its median. The masses can carry none of the doubt.
+
+    Curves that were learnt from backtests have met some of it, so they take the larger of the two.
+    """
     shares = np.sqrt(np.maximum(mixture.first.rest, _LEAST_SHARE))
 
     def changed(curves: Curves) -> Curves:
@@ -106,7 +98,7 @@ def widened(mixture: Mixture, doubts: Doubts) -> Mixture:
         spreads = np.where(
             moves == 0, spreads, np.minimum(spreads, np.maximum(room / 2, np.abs(moves)))
         )
-        factors = np.hypot(1, spreads / curves.sigmas)
+        factors = (np.maximum if is_backtested else np.hypot)(1, spreads / curves.sigmas)
         return replace(curves, location=location, weights=curves.weights * factors[:, None])
 
     return mixture.with_components([changed(curves) for curves in mixture.components])

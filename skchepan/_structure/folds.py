@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 from sklearn.utils import indexable
 
 from .._inputs.checks import check_enough_rows
@@ -19,6 +19,7 @@ from .._inputs.types import Indices
 from .._sample.fit_call import FitCall
 from .._sample.sample import Sample
 from .duplicates import find_originals
+from .stated import Stated
 from .survey import Survey
 
 Splits = list[tuple[Indices, Indices]]
@@ -26,6 +27,8 @@ Splits = list[tuple[Indices, Indices]]
 MEMBERS = 5
 # A splitter that would have to move more of the rows to keep the groups whole contradicts them.
 _MOST_MOVED = 0.25
+# A long fold may be a whole series, which its copy then never sees.
+_MOST_BLOCKS, _FEWEST_IN_A_BLOCK = 50, 20
 
 
 def is_splitter(cv: Any) -> bool:
@@ -56,26 +59,29 @@ class FoldPlan:
     seed: int
     #: Rows with the same label are never parted: one group, or the copies of one row.
     clusters: Indices
-    #: The keys that the table may have. It is empty if the user has stated the folds.
+    #: The table's time and entities.
     survey: Survey
     #: Whether the folds were made consecutive, though `cv` is a number.
     is_consecutive: bool = False
+    #: Each row's block of consecutive rows, if short blocks are dealt to the folds.
+    blocks: Indices | None = None
 
     @classmethod
-    def of(cls, call: FitCall, cv: Any, split_params: dict[str, Any], seed: int) -> "FoldPlan":
-        """Find the clusters and the keys. The user's groups turn both searches off."""
+    def of(
+        cls, call: FitCall, cv: Any, split_params: dict[str, Any], seed: int, stated: Stated
+    ) -> "FoldPlan":
+        """Find the clusters, and whether the rows' order matters."""
         if isinstance(cv, str):
             raise ValueError(
                 f"cv must be a number of folds, a splitter or a list of splits, got {cv!r}. "
                 "A fitted estimator needs no setting: it is recognised and never refitted."
             )
         rows, clusters = call.rows, find_clusters(call)
-        plan = cls(call, cv, split_params, seed, clusters, Survey())
-        if plan.is_stated:
-            return plan
-        distinct = np.flatnonzero(clusters[rows] == rows)
-        plan = replace(plan, survey=Survey.of(call.kept, call.target[rows], call.profile, distinct))
-        return plan.in_order() if plan.survey.is_serial else plan
+        is_first = clusters[rows] == rows if call.codes is None else np.ones(len(rows), bool)
+        plan = cls(
+            call, cv, split_params, seed, clusters, Survey(call, stated, np.flatnonzero(is_first))
+        )
+        return plan._in_blocks() if not plan.is_stated and plan.survey.is_in_order else plan
 
     @property
     def is_stated(self) -> bool:
@@ -108,7 +114,15 @@ class FoldPlan:
 
     def in_order(self) -> "FoldPlan":
         """Return the plan with as many folds, but each of consecutive rows."""
-        return replace(self, cv=KFold(len(self.splits)), is_consecutive=True)
+        return replace(self, cv=KFold(len(self.splits)), is_consecutive=True, blocks=None)
+
+    def _in_blocks(self) -> "FoldPlan":
+        """Return the plan with short blocks of consecutive rows, dealt to the folds in turn."""
+        folds, count = len(self.splits), len(self.clusters)
+        blocks = (
+            np.arange(count) * max(min(_MOST_BLOCKS, count // _FEWEST_IN_A_BLOCK), folds) // count
+        )
+        return replace(self, cv=PredefinedSplit(blocks % folds), is_consecutive=True, blocks=blocks)
 
     def sample(self, *, cross_fitted: bool) -> Sample:
         """Return the rows that the distribution is learnt from, each with its network's fold.
@@ -129,6 +143,7 @@ class FoldPlan:
             folds=self._network_folds(rows, tests),
             groups=None if call.codes is None else call.codes[rows],
             censored=None if call.is_censored is None else call.is_censored[rows],
+            clusters=None if self.blocks is None else self.blocks[rows, None],
             cross_fitted=cross_fitted,
             positions=rows,
         )

@@ -1,10 +1,7 @@
-"""Finding the columns that may be a table's keys: its time, and those that name an entity.
+"""What the rows show of their time, their entities and their order, before any model is fitted."""
 
-This needs no black box. A column is a candidate if it looks like a key, and rows with one value
-share what a linear fit leaves of the target. A trial then measures whether it matters.
-"""
-
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,150 +10,210 @@ from sklearn.linear_model import Ridge
 
 from .._features.encodings import standard_ranks, standard_scores
 from .._inputs.rows import spread_sample
-from .._inputs.types import Floats, Indices, Mask, Table
+from .._inputs.types import Floats, Indices
+from .._sample.fit_call import FitCall
 from .._table import columns
-from .._table.groups import anova, in_ranges
-from .._table.profile import Profile
-from .keys import entity_hashes
+from .._table.groups import (
+    codes_of,
+    group_effects,
+    in_ranges,
+    joined,
+    share_constant,
+    within_groups,
+)
+from .clock import Clock
+from .entity_search import LABEL, Candidate, labels_of, numbers_of, share_explained, telling
+from .series import find_series
+from .stated import Stated
+from .time_search import is_sorted_by, likely_times
 
-_FEWEST_ROWS, _SCREENED_ROWS, _MOST_COLUMNS = 50, 20_000, 200
-# Groups must explain this share of the variance, at this significance.
-_LEAST_SHARE, _SIGNIFICANCE = 0.01, 1e-4
-# A time goes one way in this share of its steps. In a panel, it starts again with each series.
-_ONE_WAY, _FINER_ONE_WAY = 0.65, 0.9
-_SORTED = 0.95
-_MOST_TIMES, _FEWEST_PERIODS = 2, 3
+_FEWEST_ROWS, _FITTED_ROWS, _MOST_COLUMNS = 50, 20_000, 200
+_MOST_TIMES, _BLOCKS = 3, 10
 # Several series may be interleaved, so that a row's own past lies some rows back.
 _LAGS, _HARMLESS_CORRELATION = 50, 0.15
 
 
 @dataclass
-class Candidate:
-    """Columns that may be a key."""
-
-    positions: list[int]
-    kinds: list[str]
-    is_time: bool
-    #: Each row's entity, or its place in time, numbered from 0. An unknown time comes first.
-    codes: Indices
-
-
-@dataclass
 class Survey:
-    """What the rows show before any model is fitted."""
+    """Rows are those of positive weight. What is stated is obeyed, and the rest is sought."""
 
-    #: Times come first, and then the entities that explain the most.
-    candidates: list[Candidate] = field(default_factory=list)
-    #: Whether neighbouring rows share their errors, though no column says why.
-    is_serial: bool = False
-    #: The numeric columns, standardised, by their positions.
-    numbers: dict[int, Floats] = field(default_factory=dict)
+    call: FitCall
+    stated: Stated
+    #: The rows that are no copies of others. Only they are judged, since copies share everything.
+    distinct: Indices
 
-    @classmethod
-    def of(cls, X: Table, y: Floats, profile: Profile, distinct: Indices) -> "Survey":
-        """Judge a table by its `distinct` rows, since copies of a row share everything."""
-        table = columns.readable(X)
-        if sparse.issparse(table) or len(distinct) < _FEWEST_ROWS or not np.ptp(y):
-            return cls()
-        kinds = {j: kind for j, kind in enumerate(profile.kinds) if kind}
-        kinds = dict(list(kinds.items())[:_MOST_COLUMNS])
-        values = {
-            j: columns.read_column(table, j, kind)
-            for j, kind in kinds.items()
-            if kind != columns.CATEGORY
-        }
-        survey = cls(numbers={j: standard_scores(v).astype(np.float32) for j, v in values.items()})
-        ranks = standard_ranks(y)
+    @cached_property
+    def table(self) -> Any:
+        """The rows, as a `readable` table."""
+        return columns.readable(self.call.kept)
 
-        left, entities = survey.unexplained(ranks)[distinct], []
-        ids = profile.ids(table, left, distinct)
-        for j, kind in kinds.items():
-            if j in values and j not in ids:
-                continue
-            codes = np.unique(entity_hashes(table, j, kind), return_inverse=True)[1]
-            if share := _share_explained(left, codes[distinct]):
-                entities.append((share, Candidate([j], [kind], False, codes)))
-        # Sorting by the target sorts its noise too, and says nothing of how the rows were drawn.
-        is_serial = _one_way(y[distinct]) < _SORTED and _is_serial(left)
-        in_runs = any(np.mean(np.diff(each.codes[distinct]) == 0) > 0.5 for _, each in entities)
+    @cached_property
+    def y(self) -> Floats:
+        """Their targets."""
+        return self.call.target[self.call.rows]
 
-        times = _times(values, profile, distinct)
-        for positions in times:
-            codes = _places_in_time([values[j] for j in positions])
-            left = survey.unexplained(ranks, without=positions)[distinct]
-            periods = [in_ranges(codes[distinct], most) for most in (10, len(left) // 5)]
-            carries = any(_share_explained(left, each) for each in periods)
-            # The series of a panel may each go their own way, and share nothing in a period.
-            if carries or is_serial:
-                survey.candidates.append(
-                    Candidate(positions, [kinds[j] for j in positions], True, codes)
-                )
-        survey.candidates += [each for _, each in sorted(entities, key=lambda pair: -pair[0])]
-        # Consecutive folds would hold out whole series of a panel, which few new rows are like.
-        survey.is_serial = is_serial and not times and not in_runs
-        return survey
+    @cached_property
+    def groupings(self) -> list[Candidate]:
+        """The stated entities, or all the categories and ids."""
+        if self.stated.entities is None:
+            return self._found_groupings
+        return [Candidate.of(self.table, self.call.profile, each) for each in self.stated.entities]
+
+    @cached_property
+    def entities(self) -> list[Candidate]:
+        """The stated entities, or the groupings whose groups differ in their targets."""
+        if self.stated.entities is not None:
+            return self.groupings
+        if not self.clock:
+            return self._telling
+        found = _besides(self._telling, self.clock)
+        if not (series := self.series(self.clock)):
+            return found
+        # In a panel, numbers that repeat within a series are its lags or its seasons.
+        codes = joined(*(each.codes for each in series))
+        return [
+            each for each in found if each.form == LABEL or share_constant(each.codes, codes) == 1
+        ]
+
+    def columns_within(self, entity: Candidate) -> list[int]:
+        """Return the columns of an entity, and of the groupings that never join two of them."""
+        finer = [each for each in self._labels if share_constant(entity.codes, each.codes) == 1]
+        return [j for each in (entity, *finer) for j in each.entity.positions]
+
+    def series(self, clock: Clock) -> list[Candidate] | None:
+        """Return the groupings that name the series of a panel, or None if the rows form none."""
+        telling = self._telling if self.stated.entities is None else []
+        ranked = telling + [each for each in self.groupings if each not in telling]
+        return find_series(_besides(ranked, clock), clock.periods(self.table), self.y)
+
+    @cached_property
+    def clock(self) -> Clock | None:
+        """The stated time, or the likeliest one along which the targets change."""
+        if self.stated.time is not None:
+            return Clock.of(self.table, self.stated.time) if self.stated.time else None
+        for clock in self._clocks:
+            responses = [self.unexplained(self._ranks, without=clock.positions)]
+            # A lag explains the change to a linear fit, and may still lead a tree past its data.
+            responses += [] if self.call.profile.is_row_id[clock.positions[0]] else [self._ranks]
+            if self._is_serial or any(self._changes_along(clock, each) for each in responses):
+                return clock
+        return None
+
+    def clock_of(self, errors: Floats, rows: Indices) -> Clock | None:
+        """Return the time, or else one along which some rows' errors, or their sizes, change."""
+        if self.clock or self.stated.time is not None:
+            return self.clock
+        responses = standard_ranks(np.column_stack([errors, np.abs(errors)])).T
+        changing = (
+            c for c in self._clocks for each in responses if self._changes_along(c, each, rows)
+        )
+        return next(changing, None)
+
+    @property
+    def is_in_order(self) -> bool:
+        """Whether neighbouring rows share their errors, though no column says why."""
+        return self.stated.time is None and self._is_serial and not self.clock
+
+    @cached_property
+    def numbers(self) -> dict[int, Floats]:
+        """The columns of numbers and times, by their positions. Flags come last, if at all."""
+        profile = self.call.profile
+        if sparse.issparse(self.table) or not self._can_tell:
+            return {}
+        found = [
+            j for j, kind in enumerate(profile.kinds) if kind in (columns.NUMBER, columns.TIME)
+        ]
+        found = sorted(found, key=lambda j: profile.is_flag[j])[:_MOST_COLUMNS]
+        return {j: columns.read_column(self.table, j, str(profile.kinds[j])) for j in found}
 
     def unexplained(self, response: Floats, rows: Any = slice(None), without: Any = ()) -> Floats:
         """Return what a linear fit on the numeric columns leaves of some rows' response."""
-        chosen = [each[rows] for j, each in self.numbers.items() if j not in without]
+        chosen = [each[rows] for j, each in self._standardised.items() if j not in without]
         design = np.column_stack([np.zeros(len(response), np.float32), *chosen])
-        some, centred = spread_sample(len(response), _SCREENED_ROWS), response - response.mean()
+        some, centred = spread_sample(len(response), _FITTED_ROWS), response - response.mean()
         return centred - Ridge().fit(design[some].astype(np.float64), centred[some]).predict(design)
 
+    @property
+    def _can_tell(self) -> bool:
+        return len(self.distinct) >= _FEWEST_ROWS and bool(np.ptp(self.y))
 
-def _share_explained(values: Floats, codes: Indices) -> float:
-    """Return the share of the variance that the groups explain, or 0 if it is small or unsure."""
-    share, p_value, *_ = anova(values, codes)
-    return share if p_value < _SIGNIFICANCE and share > _LEAST_SHARE else 0.0
+    @cached_property
+    def _labels(self) -> list[Candidate]:
+        return labels_of(self.table, self.call.profile) if self._can_tell else []
+
+    @cached_property
+    def _spread_labels(self) -> set[int]:
+        return {j for each in self._labels for j in each.entity.positions}
+
+    @cached_property
+    def _standardised(self) -> dict[int, Floats]:
+        plain = {j: each for j, each in self.numbers.items() if j not in self._spread_labels}
+        return {j: standard_scores(each).astype(np.float32) for j, each in plain.items()}
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        return standard_ranks(self.y)
+
+    @cached_property
+    def _left(self) -> Floats:
+        return self.unexplained(self._ranks)
+
+    @cached_property
+    def _found_groupings(self) -> list[Candidate]:
+        if not self.numbers:
+            return self._labels
+        taken, rows = self._spread_labels | set(self.stated.time or ()), self.distinct
+        return self._labels + numbers_of(
+            self.table, self.call.profile, self._ranks[rows], self._left[rows], rows, taken
+        )
+
+    @cached_property
+    def _telling(self) -> list[Candidate]:
+        if not self._found_groupings:
+            return []
+        return telling(self._found_groupings, self._left[self.distinct], self.distinct)
+
+    @cached_property
+    def _clocks(self) -> list[Clock]:
+        labels = [each for each in self._labels if each not in self.groupings]
+        groupings = sorted(self.groupings + labels, key=lambda each: -each.count)
+        found = likely_times(self.table, self.call.profile, self.numbers, self.y, groupings)
+        named = {j for each in self.stated.entities or () for j in each}
+        return [Clock.of(self.table, each) for each in found if each[0] not in named][:_MOST_TIMES]
+
+    def _series_besides(self, time: list[int]) -> Indices:
+        """Return the groups of the most telling entity, or one group if there is none."""
+        entities = self._telling if self.stated.entities is None else self.groupings
+        ranked = sorted(entities, key=lambda each: each.form)
+        others = (each.codes for each in ranked if set(time).isdisjoint(each.entity.positions))
+        return next(others, np.zeros(len(self.y), np.intp))
+
+    def _changes_along(self, clock: Clock, response: Floats, rows: Indices | None = None) -> bool:
+        """Tell whether a response differs between periods, in all series alike or in each."""
+        rows, response = (
+            (self.distinct, response[self.distinct]) if rows is None else (rows, response)
+        )
+        periods, series = (
+            codes_of(clock.periods(self.table)[rows]),
+            self._series_besides(clock.positions)[rows],
+        )
+        left, blocks = within_groups(response, series), in_ranges(periods, _BLOCKS)
+        groupings = blocks, in_ranges(periods, len(rows) // 5), joined(series, blocks // 2)
+        return any(share_explained(left, each) for each in groupings)
+
+    @cached_property
+    def _is_serial(self) -> bool:
+        y = self.y[self.distinct]
+        # Sorting by the target sorts its noise too, and says nothing of how the rows were drawn.
+        if not self.numbers or is_sorted_by(y):
+            return False
+        left, series = self._left[self.distinct], self._series_besides([])[self.distinct]
+        ranks = standard_ranks((left - group_effects(left, series))[:_FITTED_ROWS])
+        lags = range(1, min(_LAGS, len(ranks) // 20) + 1)
+        strongest = max(np.mean(ranks[lag:] * ranks[:-lag]) for lag in lags)
+        return bool(strongest > max(_HARMLESS_CORRELATION, 5 / np.sqrt(len(ranks))))
 
 
-def _one_way(values: Floats, counted: Mask | bool = True) -> float:
-    """Return the share of a column's steps that go its usual way, or 0 if chance explains it."""
-    steps = np.diff(values)
-    rises, falls = int(np.sum(counted & (steps > 0))), int(np.sum(counted & (steps < 0)))
-    # A sorted column of few values has few steps, but chance would not leave it so few.
-    is_sure = (
-        abs(rises - falls) > 4 * np.sqrt(rises + falls) or 2 <= rises + falls < len(steps) / 10
-    )
-    return float(max(rises, falls) / (rises + falls)) if is_sure else 0.0
-
-
-def _times(values: dict[int, Floats], profile: Profile, distinct: Indices) -> list[list[int]]:
-    """Return the likeliest times, each with the finer columns that go on within it."""
-    values = {j: np.where(np.isinf(each), np.nan, each)[distinct] for j, each in values.items()}
-    ways = {j: _one_way(each) for j, each in values.items()}
-    dated = [j for j in values if profile.is_date[j]]
-    ordered = [j for j in values if ways[j] > _ONE_WAY]
-
-    def turns(j: int) -> float:
-        """The coarsest part of a time turns back least often."""
-        return (1 - ways[j]) * np.count_nonzero(np.diff(values[j]))
-
-    leading = sorted(dated, key=turns) + sorted(set(ordered) - set(dated), key=turns)
-    leading = [j for j in leading if len(np.unique(values[j])) >= _FEWEST_PERIODS]
-    found: list[list[int]] = []
-    for first in leading:
-        # A part of a date is no time of its own. What goes on within another number may be one.
-        if len(found) == _MOST_TIMES or any(first in each and each[0] in dated for each in found):
-            continue
-        positions, tied = [first], np.diff(values[first]) == 0
-        for j in sorted((j for j in ordered if turns(j) > turns(first)), key=turns):
-            if tied.mean() > 0.5 and _one_way(values[j], tied) > _FINER_ONE_WAY:
-                positions.append(j)
-                tied &= np.diff(values[j]) == 0
-        found.append(positions)
-    return found
-
-
-def _places_in_time(parts: list[Floats]) -> Indices:
-    table = np.column_stack([np.where(np.isfinite(each), each, -np.inf) for each in parts])
-    order = np.lexsort(table.T[::-1])
-    changes = (table[order[1:]] != table[order[:-1]]).any(axis=1)
-    return np.append(0, changes.cumsum())[order.argsort()]
-
-
-def _is_serial(left: Floats) -> bool:
-    ranks = standard_ranks(left[:_SCREENED_ROWS])
-    lags = range(1, min(_LAGS, len(ranks) // 20) + 1)
-    strongest = max(np.mean(ranks[lag:] * ranks[:-lag]) for lag in lags)
-    return bool(strongest > max(_HARMLESS_CORRELATION, 5 / np.sqrt(len(ranks))))
+def _besides(groupings: list[Candidate], clock: Clock) -> list[Candidate]:
+    """Return the groupings that use no column of the time."""
+    return [each for each in groupings if set(clock.positions).isdisjoint(each.entity.positions)]

@@ -14,14 +14,13 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from .._features.column_block import read_numbers
-from .._features.encoder import Encoder
+from .._features.encoder import Encoded, Encoder
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices, Mask
 from .._sample.sample import Sample
 from .._table.columns import CATEGORY, TIME, as_keys, get_columns
 from .._table.groups import anova, in_ranges, within_groups
 from .._table.meaning import Column
-from .._table.profile import Profile
 from .extrapolation import Extrapolation
 
 _MAX_ROWS, _MAX_SPLINES = 4000, 12
@@ -40,12 +39,14 @@ _SIGNIFICANCE = 0.001
 
 
 def fit_trends(
-    sample: Sample, table: Any, profile: Profile, features: Floats, encoder: Encoder, *, moves: bool
+    sample: Sample, encoded: Encoded, without: list[int], *, moves: bool
 ) -> Extrapolation | None:
     """Return what widening past the data needs, or None if no numeric column can call for it.
 
-    `moves` says whether a distribution may leave its prediction, to go the way of a trend.
+    `moves` says whether a distribution may leave its prediction, to go the way of a trend. Passing
+    the range of the columns at the positions `without` is allowed for elsewhere.
     """
+    encoder, table, profile = encoded.encoder, encoded.table, encoded.profile
     if not (columns := encoder.numeric_columns()):
         return None
     rows = spread_sample(len(sample.y), _MAX_ROWS)
@@ -62,10 +63,12 @@ def fit_trends(
     responses = np.column_stack([sample.y, sample.point])[rows]
     is_id = [each["kind"] == TIME or profile.is_row_id[each["position"]] for each in columns]
     slopes, kept = _slopes(columns, is_id, numbers, groupings, responses, sample.weights[rows])
+    if encoder.transformer is None:
+        kept &= [each["position"] not in without for each in columns]
     if not kept.any():
         return None
 
-    flat, flat_error = _flat_map(sample, rows, features, encoder)
+    flat, flat_error = _flat_map(sample, rows, encoded.features, encoder)
     return Extrapolation(
         columns=list(compress(columns, kept)),
         ranges=ranges[kept],

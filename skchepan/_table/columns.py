@@ -111,12 +111,13 @@ def column_kinds(table: Any) -> list[str | None]:
         return [NUMBER] * table.shape[1]
     types = table.schema.dtypes() if isinstance(table, nw.DataFrame) else [None] * table.shape[1]
     return [
-        CATEGORY if dtype in (nw.Categorical, nw.Enum) else _kind(get_columns(table, [j])[0])
+        CATEGORY if dtype in (nw.Categorical, nw.Enum) else kind_of(get_columns(table, [j])[0])
         for j, dtype in enumerate(types)
     ]
 
 
-def _kind(values: NDArray[Any]) -> str | None:
+def kind_of(values: NDArray[Any]) -> str | None:
+    """Return the kind that a column's values show."""
     if values.ndim != 1 or values.dtype.kind in "cV":
         return None
     if values.dtype.kind in "biufm":

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtri, stdtrit
 
 from .._inputs.types import Floats, Indices
 
@@ -79,3 +79,54 @@ def jumps_between(values: Floats, codes: Indices) -> bool:
     # Second differences ignore a smooth trend, and the cap ignores a single step in it.
     jumps = np.diff(means, 2) ** 2 / (within * np.convolve(1 / counts, [1, 4, 1], "valid"))
     return bool((np.minimum(jumps, 12).mean() - 1) * np.sqrt(len(jumps)) / 2 > _LEAST_EVIDENCE)
+
+
+def standard_error(
+    values: Floats, weights: Floats, clusters: Indices | None, *, for_a_test: bool = True
+) -> float:
+    """Return that of a weighted mean, where the rows of a cluster may share their errors.
+
+    This is the cluster-robust estimate (Liang and Zeger 1986). For a test it is raised by the ratio
+    of Student's quantile to the normal one, since there may be few clusters. `clusters` has a
+    column for each way to group the rows, and the largest result counts.
+    """
+    shares = weights / weights.sum()
+    terms = shares * (values - shares @ values)
+    found = [float(np.linalg.norm(terms))]
+    for codes in () if clusters is None else clusters.T:
+        count = max(1 / np.sum(np.bincount(codes, shares) ** 2), 2)
+        error = np.linalg.norm(np.bincount(codes, terms)) * np.sqrt(count / (count - 1))
+        found.append(float(error * (student_factor(count - 1) if for_a_test else 1)))
+    return max(found)
+
+
+def z_score(values: Floats, weights: Floats, clusters: Indices | None) -> float:
+    """Return a weighted mean over its `standard_error`."""
+    mean = np.average(values, weights=weights)
+    return float(mean / (standard_error(values, weights, clusters) + 1e-300))
+
+
+def design_effect(values: Floats, weights: Floats, clusters: Indices | None) -> float:
+    """Return how many rows it takes to tell as much as one independent row (Kish 1965)."""
+    alone = standard_error(values, weights, None)
+    return (standard_error(values, weights, clusters) / alone) ** 2 if alone else 1.0
+
+
+def student_factor(freedom: float) -> float:
+    """Return how much wider a 95% interval is if its scale has these degrees of freedom."""
+    return float(stdtrit(freedom, 0.975) / ndtri(0.975))
+
+
+def joined(*codes: Indices) -> Indices:
+    """Return the groups of rows that agree in all of several groupings."""
+    result = codes[0]
+    for other in codes[1:]:
+        result = codes_of(result * (other.max() + 1) + other)
+    return result
+
+
+def share_constant(values: NDArray[Any], codes: Indices) -> float:
+    """Return the share of rows whose value is that of their group's last row."""
+    last = np.zeros(codes.max() + 1, np.intp)
+    last[codes] = np.arange(len(codes))
+    return float(np.mean(values[last[codes]] == values))

@@ -32,7 +32,16 @@ def _level_inputs(taus: Floats, margin: float = _MARGIN) -> Floats:
     return np.concatenate([4 * taus - 2, np.log((taus + margin) / (1 + margin - taus))], axis=-1)
 
 
-@saved_as("clenshaw-curtis component", "basis", "scale", "slope", "row_scale", "degree", "margin")
+@saved_as(
+    "clenshaw-curtis component",
+    "basis",
+    "scale",
+    "slope",
+    "row_scale",
+    "growth",
+    "degree",
+    "margin",
+)
 @dataclass(kw_only=True)
 class ClenshawCurtisComponent(Component):
     """The prediction is the minimum."""
@@ -40,7 +49,9 @@ class ClenshawCurtisComponent(Component):
     degree: int
     margin: float = _MARGIN
 
-    def curves(self, features: Floats, point: Floats, bounds: Bounds) -> Curves:
+    def curves(
+        self, features: Floats, point: Floats, units: Floats | float, bounds: Bounds
+    ) -> Curves:
         assert isinstance(self.basis, RampBasis)
         # Sorting gives the distribution of P(U) for uniform U, even where P crosses itself.
         weights = np.diff(np.sort(self.integrals(features, point, self.basis.knots)))
@@ -79,6 +90,7 @@ class ClenshawCurtisObjective(Objective):
     """Each integral uses `degree` + 1 nodes."""
 
     degree: int
+    learns_new_rows = False
 
     def inputs(self, features: Floats) -> Floats:
         # A level's two inputs range as widely as any feature.
@@ -97,5 +109,4 @@ class ClenshawCurtisObjective(Objective):
         return ClenshawCurtisComponent(degree=self.degree, **parts)
 
     def model(self, **parts: Any) -> Model:
-        parts["extrapolation"] = None
         return ClenshawCurtisModel(anchor=self.anchor, **parts)

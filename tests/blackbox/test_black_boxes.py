@@ -92,7 +92,7 @@ def test_groups_leak_neither_into_the_folds_nor_into_early_stopping(estimator, c
         return X, rng.normal(size=count)[groups] + 0.01 * rng.normal(size=len(X)), groups
 
     X, y, groups = clustered(150, seed=0)
-    model = ChePANRegressor(estimator, statistic=None, random_state=0)
+    model = ChePANRegressor(estimator, statistic=None, entities=None, random_state=0)
     new = clustered(400, seed=1)[:2]
     shuffled = KFold(5, shuffle=True, random_state=0)
     assert covered(model.set_params(cv=shuffled).fit(X, y), *new) < 0.6

@@ -101,7 +101,7 @@ def test_unfitted_models_are_trained_and_fitted_ones_kept(name):
     )
     fitted = make().fit(*gaussian(60, seed=1))
     for given in (fitted, FrozenEstimator(fitted)):
-        assert clone(barely_trained(given)).fit(X, y).estimator_ is fitted
+        assert clone(barely_trained(given, seen=False)).fit(X, y).estimator_ is fitted
 
 
 def test_a_model_that_may_be_fitted_is_not_retrained_in_silence():

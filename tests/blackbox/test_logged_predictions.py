@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 from toys import FirstColumn, barely_trained, covered, gaussian, small
 from xgboost import XGBRegressor
 
-from skchepan import InSampleWarning, scorers
+from skchepan import scorers
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -42,7 +42,7 @@ def test_out_of_bag_predictions_wrap_a_deployed_forest():
     model = small(forest).fit(X, y, y_pred=forest.oob_prediction_)
     assert model.estimator_ is forest
     assert covered(model, *gaussian(3000, seed=1)) == pytest.approx(0.9, abs=0.04)
-    with pytest.warns(InSampleWarning):
+    with pytest.raises(ValueError, match="seen=False"):
         barely_trained("precomputed").fit(X, y, y_pred=forest.predict(X))
 
 

@@ -11,6 +11,7 @@ import pytest
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor, StackingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
@@ -19,13 +20,14 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 from toys import FirstColumn, barely_trained, covered, gaussian, small
 
-from skchepan import ChePANRegressor, scorers
-from skchepan._blackbox import sources
+from skchepan import ChePANRegressor, InSampleWarning, scorers
+from skchepan._blackbox import own_rows
 from skchepan._blackbox.copies import untrained
-from skchepan._blackbox.seen import Evidence
+from skchepan._blackbox.seen import Comparison
 
 pytestmark = pytest.mark.filterwarnings(
     "error",
@@ -44,6 +46,13 @@ MODELS = {
     "neighbours": lambda: make_pipeline(
         StandardScaler(), KNeighborsRegressor(3, algorithm="brute")
     ).fit(X, y),
+    "smooth": lambda: SVR(C=30, gamma=30).fit(X, y),
+    "listed splits": lambda: make_pipeline(
+        GridSearchCV(FOREST, {"n_estimators": [10]}, cv=list(KFold(2).split(X)))
+    ).fit(X, y),
+    "booster from a file": lambda: lightgbm.Booster(
+        model_str=lightgbm.train(QUIET, lightgbm.Dataset(X, y), 60).model_to_string()
+    ),
     "search": lambda: GridSearchCV(FOREST, {"n_estimators": [10]}, cv=2).fit(X, y),
     "xgboost": lambda: xgboost.XGBRegressor(n_estimators=40, n_jobs=1).fit(X, y),
     "native xgboost": lambda: xgboost.train({"nthread": 1}, xgboost.DMatrix(X, y), 40),
@@ -87,21 +96,69 @@ def test_intervals_cover_around_a_model_that_has_seen_the_rows(name):
     assert covered(model, NEW, NEW_Y) == pytest.approx(0.9, abs=0.05)
 
 
-@pytest.mark.parametrize("rows", [slice(80), slice(750)])
-def test_a_few_of_its_rows_or_a_mix_are_found(rows):
-    both = np.vstack([X, NEW])[rows], np.append(y, NEW_Y)[rows]
-    assert barely_trained(FOREST, cv=5).fit(pd.DataFrame(both[0]), both[1]).cross_fitted_
+@pytest.mark.parametrize("rows", [slice(250), slice(750), slice(250, 750)])
+def test_a_few_of_its_rows_or_a_mix_are_covered(rows):
+    deployed = MODELS["xgboost"]()
+    model = small(deployed).fit(np.vstack([X, NEW])[rows], np.append(y, NEW_Y)[rows])
+    assert model.cross_fitted_
+    assert 0.85 < covered(model, NEW[500:], NEW_Y[500:]) < 0.97
 
 
-def test_new_rows_and_logged_predictions_cost_no_copy(counted):
-    assert not barely_trained(counted).fit(NEW[:300], NEW_Y[:300]).cross_fitted_
-    assert not barely_trained(counted).fit(X, y, y_pred=counted.predict(X)).cross_fitted_
+def test_a_stated_fact_is_obeyed(counted):
+    assert not barely_trained(counted, seen=False).fit(X, y).cross_fitted_
+    barely_trained(counted, seen=False).fit(NEW[:300], NEW_Y[:300]).conformalize(X, y)
     assert Counted.fits == []
+    assert barely_trained(counted, seen=True).fit(NEW[:300], NEW_Y[:300]).cross_fitted_
+    with pytest.raises(ValueError, match="its settings cannot be read"):
+        barely_trained(Service(FOREST), seen=True).fit(X, y)
+
+
+def test_its_own_predictions_as_y_pred_are_checked_too():
+    model = small(FOREST).fit(X, y, y_pred=FOREST.predict(X))
+    assert covered(model, NEW, NEW_Y) == pytest.approx(0.9, abs=0.05)
+
+
+def test_the_test_holds_its_level_for_a_perfect_model():
+    def accuses(seed):
+        truth, noise, error = np.random.default_rng(seed).normal(size=(3, 300))
+        return Comparison.of(3 * truth + noise, 3 * truth, 3 * truth + error).shows_seen(0.05)
+
+    assert 0.02 < np.mean([accuses(seed) for seed in range(300)]) < 0.13
+
+
+def test_one_mistyped_target_hides_nothing():
+    prices = np.append(1e7, np.exp(y[1:] / 3))
+    box = TransformedTargetRegressor(FOREST, func=np.log, inverse_func=np.exp).fit(X, prices)
+    assert barely_trained(box, drop_outliers=False).fit(X, prices).cross_fitted_
+
+
+def test_a_copy_that_learns_far_less_or_fails_is_not_passed_over():
+    schedule = lightgbm.reset_parameter(learning_rate=[0.3] * 59 + [1e-4])
+    deployed = lightgbm.LGBMRegressor(n_estimators=60, learning_rate=1e-4, **QUIET)
+    with pytest.raises(ValueError, match="learns far less"):
+        barely_trained(deployed.fit(X, y, callbacks=[schedule])).fit(X, y)
+    broken = Ridge().fit(X, y).set_params(alpha=-1)
+    with pytest.warns(InSampleWarning, match="one failed with.*alpha"):
+        barely_trained(broken).fit(NEW[:200], NEW_Y[:200])
+
+
+def test_copies_print_nothing(capfd):
+    deployed = HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=4, verbose=1).fit(X, y)
+    capfd.readouterr()
+    assert barely_trained(make_pipeline(deployed, verbose=True)).fit(X, y).cross_fitted_
+    assert tuple(capfd.readouterr()) == ("", "")
+
+
+@pytest.mark.parametrize("name", ["forest", "native xgboost"])
+def test_a_score_is_the_same_after_a_pickle(name):
+    model = barely_trained(MODELS[name](), cv=5).fit(X[:300], y[:300])
+    before = model.score(X[300:], y[300:])
+    assert pickle.loads(pickle.dumps(model)).score(X[300:], y[300:]) == before
+    assert before < model.score(NEW, NEW_Y) + 0.1
 
 
 def test_one_large_fold_can_clear_new_rows_but_own_rows_get_all(counted, monkeypatch):
-    monkeypatch.setattr(sources, "_DECISIVE_ROWS", 100)
-    monkeypatch.setattr(Evidence, "calls_for_a_trial", True)
+    monkeypatch.setattr(own_rows, "_TESTED_ROWS", 300)
     assert not barely_trained(counted, cv=3).fit(NEW[:750], NEW_Y[:750]).cross_fitted_
     assert len(Counted.fits) == 1
     staged = barely_trained(counted, cv=3).fit(X, y)
@@ -112,17 +169,15 @@ def test_one_large_fold_can_clear_new_rows_but_own_rows_get_all(counted, monkeyp
 
 
 def test_one_stated_fold_clears_nothing(counted, monkeypatch):
-    monkeypatch.setattr(sources, "_DECISIVE_ROWS", 100)
-    monkeypatch.setattr(Evidence, "calls_for_a_trial", True)
+    monkeypatch.setattr(own_rows, "_TESTED_ROWS", 300)
     barely_trained(counted, cv=KFold(3)).fit(NEW[:750], NEW_Y[:750])
     assert len(Counted.fits) == 3
 
 
-def test_copies_get_the_weights_show_progress_and_are_not_saved(counted, capsys):
-    model = barely_trained(counted, verbose=1).fit(X, y, np.full(500, 2.0))
+def test_copies_get_the_weights_and_show_progress(counted, capsys):
+    barely_trained(counted, verbose=1).fit(X, y, np.full(500, 2.0))
     assert [weights.tolist() for weights in Counted.fits] == [[2.0] * 250] * 2
     assert "Copies" in capsys.readouterr().err
-    assert pickle.loads(pickle.dumps(model))._copy is None
 
 
 @pytest.mark.parametrize(
@@ -142,14 +197,14 @@ def test_a_model_that_is_just_good_is_taken_as_it_is(box):
 
 
 def shops(rng):
-    """A nudge would move a row to another shop, which costs a good model dearly on any row."""
+    """A model with more rows knows each shop far better than its copies do."""
     shop, price = rng.integers(30, size=2400), rng.normal(size=2400)
     y = rng.normal(size=30)[shop] + price + 0.3 * rng.normal(size=2400)
     return np.column_stack([shop, price]), y
 
 
 def districts(rng):
-    """A nudge crosses their borders, and no column shows where those are."""
+    """No column shows where their borders are."""
     X = rng.uniform(size=(2400, 3))
     levels = rng.normal(size=20)[(20 * X[:, 0]).astype(int)]
     return X, levels + X[:, 1] + 0.3 * rng.normal(size=2400)
@@ -165,8 +220,9 @@ def test_a_truth_that_jumps_is_no_memory(table, copied, seed, monkeypatch):
     with monkeypatch.context() as server:
         server.setitem(sys.modules, "tqdm.auto", None)
         model.conformalize(X[2000:], y[2000:])
-    with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
-        model.conformalize(X[:400], y[:400])
+    if copied:
+        with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
+            model.conformalize(X[:400], y[:400])
     assert barely_trained(deployed, cv=5).fit(X[:400], y[:400]).cross_fitted_
 
 
@@ -288,7 +344,6 @@ def test_a_category_that_comes_once_does_not_stop_the_copies():
     deployed = make_pipeline(OneHotEncoder(), RandomForestRegressor(15, random_state=0)).fit(X, y)
     model = small(deployed).fit(X[:300], y[:300])
     assert covered(model, *categories(1000, seed=1)) == pytest.approx(0.9, abs=0.06)
-    # No row of categories alone can be nudged.
     with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
         model.conformalize(X[300:], y[300:])
     model.conformalize(*categories(200, seed=2))

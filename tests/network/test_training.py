@@ -10,7 +10,7 @@ from toys import FirstColumn, barely_trained, gaussian, small
 
 from skchepan import ChePANRegressor
 from skchepan._curves.bases import RampBasis
-from skchepan._fit import stages
+from skchepan._fit import components
 from skchepan._fit.objectives import ChebyshevObjective
 from skchepan._model.anchors import anchor_of
 from skchepan._model.ensemble import Ensemble
@@ -186,9 +186,9 @@ def test_unfinished_training_says_so_and_stays_finite(settings, message):
 
 def test_validation_folds_keep_clusters_whole(monkeypatch):
     (X, y), clusters = gaussian(500), np.random.default_rng(0).integers(30, size=500)
-    monkeypatch.setattr(stages, "fit_curves", spy := Mock(wraps=stages.fit_curves))
+    monkeypatch.setattr(components, "fit_curves", spy := Mock(wraps=components.fit_curves))
     barely_trained(FirstColumn(), hidden_layer_sizes=(4,)).fit(X, y, groups=clusters)
-    folds = spy.call_args.args[0].folds
+    folds = spy.call_args.args[0].folds[:500]
     assert set(folds) == set(range(5))
     assert all(len(set(folds[clusters == each])) == 1 for each in range(30))
 

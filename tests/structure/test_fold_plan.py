@@ -23,6 +23,7 @@ from skchepan._sample.fit_call import FitCall
 from skchepan._sample.fit_rows import FitRows
 from skchepan._structure.duplicates import find_originals
 from skchepan._structure.folds import FoldPlan
+from skchepan._structure.stated import Stated
 from skchepan._table.profile import Profile
 
 pytestmark = pytest.mark.filterwarnings(
@@ -45,7 +46,7 @@ def wrap(estimator, **settings):
 def plan_of(X, y, cv=5, groups=None):
     call = FitCall(X, y, None, groups, None, {})
     call.check(UNBOUNDED)
-    return FoldPlan.of(call, cv, {}, 0)
+    return FoldPlan.of(call, cv, {}, 0, Stated())
 
 
 def held_out(model, X, y, groups=None):
@@ -168,14 +169,26 @@ def test_later_calls_refuse_the_rows_of_fit_in_any_order_and_dtype(method):
 
 
 @pytest.mark.parametrize("lag", [1, 7])
-def test_serial_errors_with_no_key_get_consecutive_folds_unless_cv_is_stated(lag):
+def test_serial_errors_with_no_time_get_short_blocks_unless_cv_is_stated(lag):
     X, y = series(1500, lag)
-    model = wrap(Ridge()).fit(X, y)
-    assert model.consecutive_folds_
-    assert_array_equal(
-        model.predict_interval(X), wrap(Ridge(), cv=KFold(5)).fit(X, y).predict_interval(X)
-    )
+    assert wrap(Ridge()).fit(X, y).consecutive_folds_
+    for _, test in plan_of(X, y).splits:
+        assert [len(run) for run in np.split(test, 1 + np.flatnonzero(np.diff(test) > 1))] == [
+            30
+        ] * 10
     assert not plan_of(X, y, KFold(5, shuffle=True, random_state=0)).is_consecutive
+    assert not wrap(Ridge(), time=None).fit(X, y).consecutive_folds_
+
+
+@pytest.mark.parametrize("with_groups", [False, True])
+def test_the_largest_series_keeps_its_place(with_groups):
+    rng, shop = np.random.default_rng(1), np.arange(12).repeat(100)
+    sizes = np.append(np.linspace(10, 40, 11), 150)[shop, None]
+    old, new = sizes * rng.normal(1, 0.05, (2, len(shop), 3))
+    model = small(DecisionTreeRegressor(min_samples_leaf=10, random_state=0))
+    model.fit(old[:, :2], old[:, 2], groups=shop if with_groups else None)
+    assert model.predict(new[-100:, :2], 0.5).mean() == pytest.approx(150, abs=6)
+    assert covered(model, new[-100:, :2], new[-100:, 2]) > 0.75
 
 
 @pytest.mark.parametrize("by", ["y", "number", "category"])

@@ -129,7 +129,6 @@ def test_bad_settings_are_named(settings, message):
         ChePANRegressor(FirstColumn(), **settings).fit(*gaussian(50))
 
 
-@pytest.mark.filterwarnings("ignore::skchepan.InSampleWarning")
 def test_a_perfect_model_of_a_grid_is_sure():
     X, y = counts(300)
     model = ChePANRegressor("precomputed", **TINY).fit(X, y, y_pred=y)

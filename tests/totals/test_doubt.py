@@ -27,7 +27,7 @@ def total_of(model, X):
 @pytest.fixture(scope="module")
 def flat():
     tree = DecisionTreeRegressor(min_samples_leaf=50).fit(*rising(1, 200))
-    return ChePANRegressor(tree, statistic="mean", **SMALL).fit(*rising(0, 200))
+    return ChePANRegressor(tree, statistic="mean", time=None, **SMALL).fit(*rising(0, 200))
 
 
 def test_doubt_past_the_data_adds_up_in_a_total(flat):
@@ -47,7 +47,8 @@ def test_the_doubt_stays_with_its_rows(flat):
 
 
 def test_the_doubt_passes_through_a_target_transform():
-    inner = ChePANRegressor(DecisionTreeRegressor(min_samples_leaf=50), statistic="mean", **SMALL)
+    tree = DecisionTreeRegressor(min_samples_leaf=50)
+    inner = ChePANRegressor(tree, statistic="mean", time=None, **SMALL)
     model = TransformedTargetRegressor(inner, transformer=StandardScaler()).fit(*rising(0, 200))
     X, y = rising(230, 258)
     total = total_of(model, X)

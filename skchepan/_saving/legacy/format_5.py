@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._inputs.parts import KIND
+from . import keys_5  # noqa: F401  It declares a part that these files name.
 from .migration import State, migrate_parts
 
 _COMPONENT_FIELDS = ("basis", "scale", "slope", "row_scale", "row_offset", "even_share")
@@ -18,7 +19,10 @@ def _model(old: State) -> State:
         first[KIND] = "clenshaw-curtis component"
         first |= {name: old.pop(name) for name in ("degree", "margin")}
     others = old.pop("others")
-    return old | {"components": [first, *others]}
+    # The Clenshaw-Curtis network's quantiles never were widened.
+    if (keys := old.pop("keys")) and old[KIND] == "model":
+        old |= {KIND: "format 5 model", "keys": keys}
+    return old | {"components": [first, *others], "is_mixture": bool(others)}
 
 
 def _basis(old: State) -> State:
@@ -43,7 +47,10 @@ _MIGRATIONS: dict[str, Callable[[State], State]] = {
 def migrate(state: State) -> State:
     """Return the state of an estimator or of a distribution in format 6."""
     state = migrate_parts(state, _MIGRATIONS)
+    if "max_iter" in state:
+        state |= {"time": "auto", "entities": "auto", "seen": "auto"}
     if "_since_fit" in state:
+        state["_withheld"] = []
         no_rows = {KIND: "seen rows", "hashes": np.empty(0, np.uint32), "limit": 0, "chance": 1.0}
         state["_seen_rows"] = state["_seen_rows"] or no_rows
         state["_familiar"] = state["_familiar"] or {KIND: "format 1 familiar"}

@@ -1,6 +1,6 @@
-"""Widening for rows that are later than all those of `fit`, or of an entity that it never saw.
+"""How models saved in format 5 widen later rows and unseen entities. No new model does so.
 
-Such a row gains the variance a s(x)² + b, where s(x) is its scale. `fit` measures a and b for each
+Such a row gains the variance a s(x)² + b, where s(x) is its scale. `fit` measured a and b for each
 key. A row that is new in several ways takes the largest.
 """
 
@@ -8,22 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._inputs.parts import saved_as
-from .._inputs.precision import as_label, in_float32
-from .._inputs.types import Floats, Mask
-from .._table import columns
-from .._table.fingerprints import extended
-from .._table.hash_set import recalled
-
-
-def entity_hashes(table: Any, position: int, kind: str) -> NDArray[np.int64]:
-    """Return a hash of each cell of a column, which is the same in single and double precision."""
-    values = columns.read_column(table, position, kind)
-    if kind != columns.CATEGORY:
-        values = as_label(values)
-    return extended(np.zeros(len(values), np.uint64), values).view(np.int64)
+from ..._inputs.parts import saved_as
+from ..._inputs.precision import in_float32
+from ..._inputs.types import Floats, Mask, Table
+from ..._model.model import SAVED_FIELDS, EncodedRows, Model
+from ..._structure.entity import Entity
+from ..._structure.extrapolation import Doubts
+from ..._table import columns
+from ..._table.hash_set import recalled
 
 
 @saved_as("key", "positions", "kinds", "latest", "known", "relative", "absolute")
@@ -45,7 +38,7 @@ class Key:
     def is_new(self, table: Any) -> Mask:
         """Tell which rows of a `readable` table are later, or newcomers."""
         if self.known is not None:
-            return ~recalled(self.known, entity_hashes(table, self.positions[0], self.kinds[0]))
+            return ~recalled(self.known, Entity(self.positions, self.kinds).hashes(table))
         assert self.latest is not None
         later, tied = np.zeros(table.shape[0], bool), np.ones(table.shape[0], bool)
         for position, kind, last in zip(self.positions, self.kinds, self.latest, strict=True):
@@ -70,3 +63,29 @@ def new_rows(keys: list[Key], table: Any) -> list[Mask]:
             if key.latest is None and key.positions[0] in time.positions:
                 is_new &= ~is_later
     return found
+
+
+@saved_as("format 5 model", *SAVED_FIELDS, "keys")
+@dataclass(kw_only=True)
+class KeyedModel(Model):
+    """A model with at least one key."""
+
+    keys: list[Key]
+
+    def encoded(self, X: Table, prediction: Floats | None) -> tuple[EncodedRows, list[Any]]:
+        rows, _ = super().encoded(X, prediction)
+        scales = self.components[0].standardised(rows.features, rows.point)[2]
+        for key, is_new in zip(self.keys, new_rows(self.keys, self.given_table(X)), strict=True):
+            if is_new.any():
+                old, spreads = (
+                    rows.doubts or Doubts(*np.zeros((3, len(scales)))),
+                    is_new * key.spreads(scales),
+                )
+                # All later rows share what they gain.
+                is_larger = (key.latest is not None) & (spreads > np.abs(old.shared))
+                shared = np.where(is_larger, np.copysign(spreads, old.shared), old.shared)
+                rows.doubts = Doubts(old.moves, np.maximum(old.spreads, spreads), shared)
+        return rows, []
+
+    def new_cells(self, X: Table) -> list[tuple[list[int], Mask]]:
+        return [(key.positions, key.is_new(self.given_table(X))) for key in self.keys]

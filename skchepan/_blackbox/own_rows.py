@@ -1,0 +1,147 @@
+"""Putting a fitted model to the test of `seen.py`: against its copies, or else a cheap learner."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from .._inputs.rows import copy_rows, spread_sample
+from .._inputs.types import UNBOUNDED, Floats, Indices, Table
+from .._inputs.warning_classes import InSampleWarning, warn
+from .._sample.fit_call import FitCall
+from .._structure.folds import MEMBERS, FoldPlan
+from .._structure.stated import Stated
+from .._table.fingerprints import extended, fingerprints
+from .._table.profile import Profile
+from . import copies
+from .cheap_learner import cheap_predictions
+from .cross_fitting import CrossFitter, predict_where_possible
+from .seen import LEVEL, MANY_HITS, PLAIN_LEVEL, Comparison, error_ratio
+
+# The test reads at most so many rows, and one fold that has half as many decides it alone.
+_FEWEST_ROWS, _TESTED_ROWS = 20, 2000
+# A miss is costly if the model's error is under this share of its copies'. The direction then need
+# only be positive, provided that a copy fits its own rows about as closely.
+_COSTLY = 0.8
+# Without copies, a model is suspected if its error is under this share of a cheap learner's. Its
+# rows are refused only if it is under the second, and the direction's agreement is this large.
+_BETTER, _FAR_BETTER, _PLAIN_AGREEMENT = 0.9, 0.7, 0.45
+# If a cheap learner explains this share of the variance, an exact model may well be a formula.
+_NOISELESS = 0.9
+# A copy has learnt too little if it errs so many times more than its model on its own rows, and
+# than a cheap learner on others.
+_UNDERFIT_ON_ITS_ROWS, _UNDERFIT_ON_OTHERS = 1.5, 1.15
+
+
+@dataclass
+class Verdict:
+    """Whether the rows were seen, and why."""
+
+    is_seen: bool
+    evidence: str
+    #: If they were: each row's prediction by a copy that had not, and one of those copies.
+    held_out: Floats | None = None
+    copy: Any = None
+
+
+def tried_on_copies(
+    fitter: CrossFitter, plan: FoldPlan, own: Floats, *, stated: bool = False, level: float = LEVEL
+) -> Verdict:
+    """Cross-fit copies, and test `own`, which has the model's prediction for each row of the call.
+
+    If the rows are `stated` to be seen, nothing is tested but the copies themselves.
+    """
+    call, (train, test) = fitter.call, plan.splits[0]
+    is_random = not (plan.is_stated or plan.is_consecutive)
+    first = 1 if is_random and len(test) >= _TESTED_ROWS / 2 else len(plan.splits)
+    copy, held_out = fitter.run(plan.splits[:first])
+    rows = call.rows[plan.survey.distinct]
+    rows = _some(rows[~np.isnan(held_out[rows])])
+    y, f, g = call.target[rows], own[rows], held_out[rows]
+    if np.array_equal(f, g) and np.ptp(f):
+        raise copies.NoCopyError("its fit method leaves it as it was")
+
+    found = Comparison.of(y, f, g)
+    evidence = f"{found}, against copies"
+    trained = _some(train)
+    again = predict_where_possible(copy, call.X, trained)
+    in_sample_ratio = error_ratio(call.target[trained], again, own[trained])
+    fits_as_closely = in_sample_ratio < _UNDERFIT_ON_ITS_ROWS
+    is_likely = found.ratio < _COSTLY and found.direction > 0 and fits_as_closely
+    if not (stated or found.shows_seen(level) or (is_likely and level == LEVEL)):
+        return Verdict(False, evidence)
+
+    if not fits_as_closely and _is_beaten(copy_rows(call.X, rows), y, g):
+        raise copies.UnderfitCopyError(
+            "a copy learns far less than it did, as after continued training or a schedule of "
+            "learning rates"
+        )
+    if first < len(plan.splits):
+        held_out = np.where(np.isnan(held_out), fitter.run(plan.splits[first:])[1], held_out)
+    return Verdict(True, evidence, held_out, copy)
+
+
+def _some(rows: Indices) -> Indices:
+    return rows[spread_sample(len(rows), _TESTED_ROWS)]
+
+
+def _is_beaten(X: Table, y: Floats, held_out: Floats) -> bool:
+    return error_ratio(y, held_out, cheap_predictions(X, y)) > _UNDERFIT_ON_OTHERS
+
+
+def against_a_cheap_learner(X: Table, y: Floats, own: Floats) -> Comparison | None:
+    """Test predictions without any copy. Return None if the rows are too few to tell."""
+    rows = _some(np.arange(len(y)))
+    some = copy_rows(X, rows)
+    hashes = extended(fingerprints(some, without=Profile.of(some).row_ids), y[rows])
+    rows = rows[np.sort(np.unique(hashes, return_index=True)[1])]
+    if len(rows) < _FEWEST_ROWS or not np.ptp(y[rows]):
+        return None
+    cheap = cheap_predictions(copy_rows(X, rows), y[rows])
+    # This learner differs in kind from the model, so their errors' dispersions may too.
+    found = replace(Comparison.of(y[rows], own[rows], cheap), dispersion=-np.inf)
+    return replace(found, hits=0.0) if r2_score(y[rows], cheap) > _NOISELESS else found
+
+
+def _is_plain(found: Comparison | None) -> bool:
+    if found is None or found.ratio >= _FAR_BETTER or not found.shows_seen(PLAIN_LEVEL):
+        return False
+    return found.agreement > _PLAIN_AGREEMENT or found.hits > MANY_HITS
+
+
+def check_without_copies(X: Table, y: Floats, own: Floats, subject: str, cause: str) -> Verdict:
+    """Refuse rows that were plainly seen, and warn of those that seem so."""
+    found = against_a_cheap_learner(X, y, own)
+    cure = (
+        "Pass rows that the model has not seen, or an unfitted model like it, or pass y_pred with "
+        "predictions that were made without these targets. If it has not seen them, say seen=False."
+    )
+    if _is_plain(found):
+        raise ValueError(
+            f"{subject} was trained on these rows, so its errors on them are too small. No copy "
+            f"can be trained in its place: {cause}. {cure}"
+        )
+    if found is not None and found.ratio < _BETTER and found.shows_seen(PLAIN_LEVEL):
+        warn(
+            f"{subject} seems to follow the noise of these rows. If it was trained on them, the "
+            f"intervals will be far too narrow. No copy can show it: {cause}. {cure}",
+            InSampleWarning,
+        )
+    return Verdict(False, "too few rows to test" if found is None else f"{found}, with no copies")
+
+
+def has_plainly_seen(estimator: Any, X: Table, y: Floats, own: Floats) -> bool:
+    """Tell whether `conformalize` must refuse some rows. Copies are made only on suspicion."""
+    found = against_a_cheap_learner(X, y, own)
+    if found is None or found.ratio >= _BETTER:
+        return False
+    rows = _some(np.arange(len(y)))
+    call = FitCall(copy_rows(X, rows), y[rows], None, None, None, {})
+    call.check(UNBOUNDED)
+    try:
+        fitter = CrossFitter(copies.untrained(estimator), call, {}, False, None, verbose=False)
+        plan = FoldPlan.of(call, MEMBERS, {}, 0, Stated([], []))
+        return tried_on_copies(fitter, plan, own[rows], level=PLAIN_LEVEL).is_seen
+    except Exception:  # Copies may fail in any way, and then the first evidence stands.
+        return _is_plain(found)
