@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from ._curves.clipped import Clipped
 from ._curves.distribution import Distribution
+from ._curves.truncated import Truncated
 from ._inputs.checks import as_floats, check_count, check_levels
 from ._inputs.rows import blocks
 from ._inputs.types import Floats, Indices, Seed
@@ -22,6 +23,8 @@ from ._totals.summing import sum_rows
 _BLOCK = 2048
 # The same where each point needs a quadrature rule.
 _RULE_BLOCK = 256
+# A range with less probability leaves its levels too few digits.
+_LEAST_CHANCE = 1e-12
 
 
 class QuantileDistribution:
@@ -293,6 +296,39 @@ class QuantileDistribution:
         if ((lows > highs) | (lows == np.inf) | (highs == -np.inf)).any():
             raise ValueError("clip needs low <= high on every row. Use None for no limit.")
         return self._of(Clipped(self._rows, lows, highs), self._copula, self._index)
+
+    def truncate(
+        self, low: ArrayLike | None = None, high: ArrayLike | None = None
+    ) -> "QuantileDistribution":
+        """Return the distribution of the target, given that low < target <= high.
+
+        ``rows.truncate(age).mean() - age`` is how much longer a case that has lasted so far will.
+
+        Parameters
+        ----------
+        low, high : float, array-like of shape (n,) or None, default=None
+            The limits. None means no limit. Each row's range must have some probability.
+
+        Returns
+        -------
+        QuantileDistribution
+            The n conditional distributions.
+
+        See Also
+        --------
+        clip : Moves the probability outside the limits onto them.
+        """
+        lows = self._limits(-np.inf if low is None else low, "low")
+        highs = self._limits(np.inf if high is None else high, "high")
+        rows = Truncated.of(self._rows, lows, highs)
+        if len(empty := np.flatnonzero(~(rows.chances > _LEAST_CHANCE))):
+            first = empty[0]
+            raise ValueError(
+                f"The range of truncate has no probability in {len(empty)} row(s), first at "
+                f"position {first}: from {lows[first]:g} to {highs[first]:g}. Widen it, or drop "
+                "those rows."
+            )
+        return self._with_rows(rows, self._index)
 
     def sum(
         self,

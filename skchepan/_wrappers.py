@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._curves.transformed import Transformed
 from ._inputs.checks import check_coverage, check_levels
+from ._inputs.outcomes import read_outcomes
 from ._inputs.rows import index_of
 from ._inputs.types import Floats, Table
 from ._table.schema import INTERVAL_LABELS, labelled
@@ -152,7 +153,7 @@ def conformalize(
         ``model`` itself. :func:`predict_interval` now has the guarantee described in
         :meth:`ChePANRegressor.conformalize`.
     """
-    targets = unwrap(model, X)
+    targets, (y, censored) = unwrap(model, X), read_outcomes(y, censored)
     with _all_or_none(targets):
         for inner in targets:
             inner.conformalize(y, strata, y_pred, censored)
@@ -190,7 +191,7 @@ def update(
     estimator
         ``model`` itself, changed as in :meth:`ChePANRegressor.update`.
     """
-    targets = unwrap(model, X)
+    targets, (y, censored) = unwrap(model, X), read_outcomes(y, censored)
     with _all_or_none(targets):
         for inner in targets:
             inner.update(y, delay, y_pred, censored)

@@ -17,6 +17,7 @@ from ._inputs.checks import (
     check_target,
     check_weights,
 )
+from ._inputs.outcomes import read_outcomes
 from ._inputs.rows import count_rows
 from ._inputs.types import UNBOUNDED, Table
 from ._pit import censored_rows
@@ -96,6 +97,7 @@ def report(
     >>> report(model, X[300:], 2 * noise[300:]).findings[0].split(":")[0]
     'The intervals are too narrow'
     """
+    y, censored = read_outcomes(y, censored)
     if np.ndim(y) == 2 and np.shape(y)[1] > 1:
         raise ValueError(ONE_TARGET)
     _check_enough(count_rows(X))

@@ -27,6 +27,7 @@ from ._inputs.checks import (
     check_target,
     check_weights,
 )
+from ._inputs.outcomes import read_outcomes
 from ._inputs.types import Floats, Mask, Table
 from ._unwrapping import unwrap
 
@@ -71,7 +72,7 @@ class _Scorer:
         y_pred: ArrayLike | None = None,
         censored: ArrayLike | None = None,
     ) -> float:
-        targets = unwrap(model, X)
+        targets, (y, censored) = unwrap(model, X), read_outcomes(y, censored)
         needs_mask = any(inner.model._fit_summary.censored for inner in targets)
         is_censored, scores = check_censored(censored, X, required=needs_mask), []
         for inner in targets:

@@ -17,7 +17,7 @@ from .._inputs.rows import copy_rows, count_rows, spread_sample
 from .._inputs.types import Floats, Indices, Table
 from .._table.fingerprints import fingerprints
 from . import fittedness
-from .nesting import unfreeze
+from .nesting import layers_of, unfreeze
 
 _PROBED_ROWS = 500
 # Weights that were drawn at random hardly ever explain this share of the target's variance.
@@ -61,6 +61,13 @@ def _is_classifier(estimator: Any) -> bool:
     classes = getattr(estimator, "classes_", None)
     has_classes = classes is not None and len(classes) > 0
     return has_classes or getattr(estimator, "_estimator_type", None) == "classifier"
+
+
+def is_for_survival(estimator: Any) -> bool:
+    """Tell whether a model is trained on events and times, as scikit-survival's are."""
+    return any(
+        base.__module__.startswith("sksurv.") for base in type(layers_of(estimator)[-1]).__mro__
+    )
 
 
 def check_regressor(estimator: Any) -> None:

@@ -9,11 +9,13 @@ import numpy as np
 from sklearn import config_context
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._inputs.outcomes import events_and_times, is_structured
 from .._inputs.rows import copy_rows, count_rows, is_per_row
 from .._inputs.types import Floats, Indices, Table
 from .._sample.fit_call import FitCall
 from .._structure.folds import Splits
-from .black_box import predict, unfitted_copy
+from .black_box import is_for_survival, predict, unfitted_copy
+from .own_spread import offers_spread, spreads
 
 # Finding each row that a copy refuses takes several calls, and the others must stand for all.
 _MOST_REFUSED, _MOST_REFUSED_SHARE = 200, 0.2
@@ -33,6 +35,8 @@ def _fit(estimator: Any, X: Table, y: Any, rows: Indices, params: dict[str, Any]
         name: copy_rows(value, rows) if is_per_row(value, count) else value
         for name, value in params.items()
     }
+    if is_structured(y) and not is_for_survival(model):
+        y = events_and_times(y)[1]
     model.fit(copy_rows(X, rows), copy_rows(y, rows), **params)
     return model
 
@@ -60,8 +64,8 @@ def _fit_fold(
     params: dict[str, Any],
     keep: bool,
     strict: bool,
-) -> tuple[Any, Floats]:
-    """Return a fold's model, if it is to be kept, and its predictions for the test rows."""
+) -> tuple[Any, Floats, Floats]:
+    """Return a fold's model, if it is to be kept, its predictions, and their spreads or NaN."""
     try:
         model, test = _fit(estimator, X, y, split[0], params), split[1]
         found = (
@@ -75,7 +79,9 @@ def _fit_fold(
             "handle_unknown='ignore', or change cv, or pass a fitted estimator."
         )
         raise
-    return model if keep else None, found
+    has_spreads = offers_spread(model) and not np.isnan(found).any()
+    stds = spreads(model, copy_rows(X, test)) if has_spreads else np.full(len(test), np.nan)
+    return model if keep else None, found, stds
 
 
 def _backtest(
@@ -112,6 +118,8 @@ class CrossFitter:
     def __post_init__(self) -> None:
         # `fit_all` may change the user's own arguments, as it does a callback.
         self._as_given = self._unshared(self.params)
+        #: Each row's held-out standard deviation, if the model gives any.
+        self.spreads = np.full(len(self.call.target), np.nan)
 
     def _unshared(self, params: dict[str, Any]) -> dict[str, Any]:
         count = len(self.call.target)
@@ -136,8 +144,8 @@ class CrossFitter:
         ]
         outputs = self._done(jobs)
         held_out = np.full(len(self.call.target), np.nan)
-        for (_, test), (_, output) in zip(splits, outputs, strict=True):
-            held_out[test] = output
+        for (_, test), (_, output, stds) in zip(splits, outputs, strict=True):
+            held_out[test], self.spreads[test] = output, stds
         return outputs[0][0], held_out
 
     def backtest(self, trains: list[Indices], tests: list[list[Indices]]) -> list[list[Floats]]:

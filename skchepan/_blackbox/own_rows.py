@@ -24,9 +24,10 @@ _FEWEST_ROWS, _TESTED_ROWS = 20, 2000
 # A miss is costly if the model's error is under this share of its copies'. The direction then need
 # only be positive, provided that a copy fits its own rows about as closely.
 _COSTLY = 0.8
-# Without copies, a model is suspected if its error is under this share of a cheap learner's. Its
-# rows are refused only if it is under the second, and the direction's agreement is this large.
-_BETTER, _FAR_BETTER, _PLAIN_AGREEMENT = 0.9, 0.7, 0.45
+# Without copies, rows draw a warning if the ratio of errors is under the first of these, and the
+# direction's agreement is over the second. They are refused at the second pair.
+_BETTER, _SUSPECT_AGREEMENT = 0.9, 0.35
+_FAR_BETTER, _PLAIN_AGREEMENT = 0.7, 0.45
 # If a cheap learner explains this share of the variance, an exact model may well be a formula.
 _NOISELESS = 0.9
 # A copy has learnt too little if it errs so many times more than its model on its own rows, and
@@ -122,7 +123,12 @@ def check_without_copies(X: Table, y: Floats, own: Floats, subject: str, cause: 
             f"{subject} was trained on these rows, so its errors on them are too small. No copy "
             f"can be trained in its place: {cause}. {cure}"
         )
-    if found is not None and found.ratio < _BETTER and found.shows_seen(PLAIN_LEVEL):
+    if (
+        found is not None
+        and found.ratio < _BETTER
+        and found.shows_seen(PLAIN_LEVEL)
+        and found.agreement > _SUSPECT_AGREEMENT
+    ):
         warn(
             f"{subject} seems to follow the noise of these rows. If it was trained on them, the "
             f"intervals will be far too narrow. No copy can show it: {cause}. {cure}",

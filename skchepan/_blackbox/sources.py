@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from .._inputs.rows import copy_rows, copy_table, spread_sample, without_columns
 from .._inputs.types import Floats, Table
@@ -17,9 +16,11 @@ from .._structure.folds import FoldPlan
 from .._table.schema import check_table
 from . import black_box, copies, fittedness, routing
 from .cross_fitting import CrossFitter
+from .default import default_black_box
 from .nesting import unfreeze
 from .outlying_groups import with_outlying_groups_placed
 from .own_rows import Verdict, check_without_copies, tried_on_copies
+from .own_spread import OwnSpread, offers_spread, spreads
 from .predictions import NEEDS_Y_PRED
 from .withheld import withheld_columns
 
@@ -48,6 +49,17 @@ class HeldOut:
     #: Why a fitted model was taken to have seen the rows, or not.
     verdict: Verdict | None = None
 
+    def own_spread(self) -> tuple[OwnSpread | None, Floats]:
+        """Return what follows the black box's own uncertainty, if anything, and the rows' units."""
+        sample, found = self.sample, None
+        if offers_spread(self.estimator) and (self.fitter or self.plan.call.prediction is None):
+            if self.fitter:
+                stds = self.fitter.spreads[sample.positions]
+            else:
+                stds = spreads(self.estimator, without_columns(sample.X, self.withheld))
+            found = OwnSpread.of(self.estimator, self.withheld, stds, sample.y - sample.point)
+        return found, found.units_of(stds) if found else np.ones(len(sample.y))
+
 
 @dataclass
 class Source(ABC):
@@ -75,7 +87,7 @@ class CrossFitted(Source):
     def hold_out(self, plan: FoldPlan) -> HeldOut:
         call, wrapper, estimator = plan.call, self.wrapper, self.wrapper.estimator
         if estimator is None:
-            estimator = HistGradientBoostingRegressor(random_state=plan.seed)
+            estimator = default_black_box(call.X, call.profile, plan.seed)
         black_box.check_regressor(estimator)
         if call.prediction is not None:
             raise ValueError(
@@ -85,7 +97,7 @@ class CrossFitted(Source):
         black_box.check_trainable(estimator, call.X, call.target)
         params = routing.fit_params(wrapper, estimator, call)
         routing.refuse_arguments_that_predict_needs(estimator, params, len(call.target))
-        routed = get_config()["enable_metadata_routing"]
+        routed = get_config()["enable_metadata_routing"] and wrapper.estimator is not None
         fitter = CrossFitter(estimator, call, params, routed, wrapper.n_jobs, wrapper.verbose)
         _ = plan.splits  # A bad `cv` is refused before any fit.
         refitted = fitter.fit_all()

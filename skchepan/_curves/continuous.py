@@ -19,7 +19,7 @@ _TINY = 1e-300
 
 
 @cache
-def _quadrature(count: int, long_tailed: bool) -> tuple[Floats, Floats]:
+def _rule(count: int, long_tailed: bool) -> tuple[Floats, Floats]:
     """Gauss-Legendre on [0, 1] after τ = sin²θ, which tames the tails' singularities.
 
     Tails that are heavier than exponential need it twice.
@@ -29,6 +29,11 @@ def _quadrature(count: int, long_tailed: bool) -> tuple[Floats, Floats]:
     for _ in range(1 + long_tailed):
         nodes, shares = np.sin(nodes * np.pi / 2) ** 2, shares * np.sin(nodes * np.pi) * np.pi / 2
     return nodes, (shares + shares[::-1]) / 2
+
+
+def quadrature(basis: Basis) -> tuple[Floats, Floats]:
+    """Return the levels and the shares of a rule for integrals over τ."""
+    return _rule(96 + 2 * basis.size, basis.long_tailed)
 
 
 @saved_as("smooth", "curves")
@@ -79,7 +84,7 @@ class Continuous(Distribution):
 
     def nodes(self, start: Floats, stop: Floats) -> Nodes:
         basis, curves = self.basis, self.curves
-        along, shares = _quadrature(96 + 2 * basis.size, basis.long_tailed)
+        along, shares = quadrature(basis)
         widths = self.between(start, stop)[:, None]
         below = basis.level(start)[:, None] + widths * along
         above = basis.level(-stop)[:, None] + widths * along[::-1]
@@ -92,3 +97,29 @@ class Continuous(Distribution):
             levels = below[rows].clip(_TINY, 1), above[rows].clip(_TINY, 1)
             values[rows] = curves.take(rows).own_values(*levels)
         return Nodes(below, values, widths * shares)
+
+
+@saved_as("linked", "curves")
+@dataclass
+class Linked(Continuous):
+    """Continuous distributions whose curves pass through a link."""
+
+    def at(self, z: Floats) -> Floats:
+        return self.curves.observed(super().at(z))
+
+    def coordinate(self, y: Floats, strict: bool = False) -> Floats:
+        return self.curves.coordinates(self.curves.latent(y))
+
+    def log_density(self, y: Floats) -> Floats:
+        assert self.curves.link is not None
+        return super().log_density(y) - np.log(
+            self.curves.link.within(self.curves.bounds).slopes(y)
+        )
+
+    def integral(self, start: Floats, stop: Floats, origin: Floats) -> Floats:
+        nodes = self.nodes(start, stop)
+        return ((nodes.values - origin[:, None]) * nodes.shares).sum(axis=1)
+
+    def nodes(self, start: Floats, stop: Floats) -> Nodes:
+        nodes = super().nodes(start, stop)
+        return nodes._replace(values=self.curves.observed(nodes.values))

@@ -1,6 +1,6 @@
 """Quantile curves, one per row: location + weights · basis, clipped to bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,17 @@ from .._inputs.parts import saved_as
 from .._inputs.rows import blocks
 from .._inputs.threads import product
 from .._inputs.types import Floats, Indices
+from . import chebyshev
 from .bases import Basis
+from .link import Link
 from .roots import find_roots
 
-_LEVEL_BLOCK = 2048
+_LEVEL_BLOCK, _STRAIGHTENING_LEVELS = 2048, 64
 # `own_values` is quickest on tables of about this many levels, which stay in cache.
 CACHED_POINTS = 32_768
 
 
-@saved_as("curves", "basis", "location", "weights", "bounds")
+@saved_as("curves", "basis", "location", "weights", "bounds", "link")
 @dataclass
 class Curves:
     """One quantile curve per row."""
@@ -29,12 +31,34 @@ class Curves:
     #: The lower and the upper bound. While a block is anchored they are two numbers. Rows that are
     #: gathered afterwards may differ in them, and have two arrays of shape (n,).
     bounds: tuple[Any, Any]
+    #: With a link, the curves are latent, and only `quantiles` and `observed` give targets.
+    link: Link | None = None
 
     def take(self, rows: Any) -> "Curves":
         """Return the curves of some rows."""
         low, high = self.bounds
         bounds = (low[rows], high[rows]) if np.ndim(low) else self.bounds
-        return Curves(self.basis, self.location[rows], self.weights[rows], bounds)
+        return Curves(self.basis, self.location[rows], self.weights[rows], bounds, self.link)
+
+    def observed(self, latent: Floats) -> Floats:
+        """Carry values of the curves through any link."""
+        return self.link.within(self.bounds).forward(latent) if self.link else latent
+
+    def latent(self, y: Floats) -> Floats:
+        """Undo `observed`."""
+        return self.link.within(self.bounds).inverse(y) if self.link else y
+
+    def straightened(self, link: Link) -> "Curves":
+        """Return curves that need no link, and are much like these would be under one.
+
+        By the chain rule, each weight takes the link's slope where its function rises.
+        """
+        table = self.basis.at_levels(chebyshev.nodes(_STRAIGHTENING_LEVELS))
+        rises, latent = np.diff(table), product(self.weights, table) + self.location[:, None]
+        slopes = np.diff(link.forward(latent)) / np.maximum(np.diff(latent), 1e-300)
+        factors = (slopes @ rises.T + 1e-300) / (rises.sum(axis=1) + 1e-300)
+        weights = self.weights * factors.clip(1e-12, 1)
+        return replace(self, location=link.forward(self.location), weights=weights)
 
     @property
     def limits(self) -> Floats:
@@ -53,6 +77,7 @@ class Curves:
         table, order = self.basis.sorted_table(taus)
         result = product(self.weights, table)
         result += self.location[:, None]
+        result = self.observed(result)
         # The curve is increasing; this only removes rounding between very close levels.
         if (result[:, 1:] < result[:, :-1]).any():
             np.maximum.accumulate(result, axis=1, out=result)

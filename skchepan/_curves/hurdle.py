@@ -21,6 +21,7 @@ from .bases import Basis
 from .curves import CACHED_POINTS, Curves
 from .distribution import Distribution, Nodes
 from .grid import Grid
+from .link import Link
 from .rounded import distribution_of
 
 # A quantile within this share of its curve's size from a mass is on it, so that ppf(cdf(a)) = a.
@@ -39,10 +40,12 @@ class Hurdle(Distribution):
     chances: Floats
 
     @classmethod
-    def blank(cls, basis: Basis, grid: Grid | None, count: int, masses: int) -> "Hurdle":
+    def blank(
+        cls, basis: Basis, grid: Grid | None, count: int, masses: int, link: Link | None = None
+    ) -> "Hurdle":
         """Return room for some rows, which `put` fills."""
         location, low, high = np.empty((3, count))
-        curves = Curves(basis, location, np.empty((count, basis.size)), (low, high))
+        curves = Curves(basis, location, np.empty((count, basis.size)), (low, high), link)
         return cls(curves, grid, np.empty((count, masses)), np.zeros((count, masses)))
 
     def put(self, rows: Any, part: "Hurdle") -> None:
@@ -174,7 +177,7 @@ class Hurdle(Distribution):
         for k, inside in enumerate(((low < self.values) & (self.values < high)).T):
             if inside.any():
                 curves = self.curves.take(inside)
-                levels[inside, k] = expit(curves.coordinates(self.values[inside, k]))
+                levels[inside, k] = expit(curves.coordinates(curves.latent(self.values[inside, k])))
         return self.rest[:, None] * levels + self.chances.cumsum(axis=1) - self.chances
 
     def _table(self, taus: Floats, above: Floats, rows: Any) -> Floats:
@@ -194,6 +197,7 @@ class Hurdle(Distribution):
             below, above = below - taken, above - (chance - taken)
         below, above = below / rest, above / rest
         result = curves.own_values(below.clip(0, 1, out=below), above.clip(0, 1, out=above))
+        result = curves.observed(result)
         result.clip(*curves.limits, out=result)
         result = self.grid.rounded_quantiles(result) if self.grid else result
         tie = _TIE * curves.weights.sum(axis=1, keepdims=True)

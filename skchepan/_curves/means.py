@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._inputs.rows import blocks
 from .._inputs.threads import product
 from .._inputs.types import UNBOUNDED, Floats
 from .bases import FAR, Basis
-from .curves import Curves
+from .continuous import quadrature
+from .curves import CACHED_POINTS, Curves
 from .grid import Grid
+from .link import Link
 from .roots import find_roots
 from .rounded import mean_rounding_gain
 
@@ -90,15 +93,48 @@ def _clipped_mean(curves: Curves) -> tuple[Floats, Floats]:
     return mean.clip(*curves.bounds), inside
 
 
+def _linked_mean(curves: Curves) -> tuple[Floats, Floats]:
+    """Return each linked curve's mean, by the rule that `Linked` uses, and its slope."""
+    assert curves.link is not None
+    basis, link, (levels, shares) = (
+        curves.basis,
+        curves.link.within(curves.bounds),
+        quadrature(curves.basis),
+    )
+    if Link not in basis.tables:
+        basis.tables[Link] = basis.at_both_levels(levels, levels[::-1])
+    result = np.empty((2, len(curves.location)))
+    for rows in blocks(len(curves.location), CACHED_POINTS // len(levels)):
+        values = link.forward(
+            curves.weights[rows] @ basis.tables[Link] + curves.location[rows, None]
+        )
+        held = values.clip(*curves.bounds)
+        result[:, rows] = held @ shares, (link.slopes(values) * (held == values)) @ shares
+    return result[0], result[1]
+
+
+def _linked_location(curves: Curves, means: Floats) -> Floats:
+    def gap_and_slope(x: Floats, active: Any) -> tuple[Floats, Floats]:
+        mean, slope = _linked_mean(replace(curves.take(active), location=x))
+        return mean - means[active], slope
+
+    latent, size = curves.latent(means), curves.weights.sum(axis=1)
+    lowest, highest = (curves.weights @ curves.basis.values(np.array([-FAR, FAR]))).T
+    start, tolerance = latent - curves.weights @ curves.basis.means, 1e-4 * size
+    return find_roots(gap_and_slope, start, (latent - highest, latent - lowest), tolerance)
+
+
 def mean_of(curves: Curves, grid: Grid | None) -> tuple[Floats, Floats]:
     """Return the means after clipping and rounding, and their slopes in the location."""
-    mean, slope = _clipped_mean(curves)
+    mean, slope = _linked_mean(curves) if curves.link else _clipped_mean(curves)
     gain, gain_slope = (0, 0) if grid is None else mean_rounding_gain(curves, grid)
     return mean + gain, slope + gain_slope
 
 
 def location_for_mean(curves: Curves, grid: Grid | None, means: Floats) -> Floats:
     """Return the locations that give the curves these means, all strictly inside the bounds."""
+    if curves.link:
+        return _linked_location(curves, means)
     basis, weights, bounds = curves.basis, curves.weights, curves.bounds
     # Each bound alone gives the location directly, and errs on a known side.
     unclipped = means - weights @ basis.means

@@ -49,17 +49,17 @@ class Mixture:
 
     def merged(self) -> Hurdle:
         """Return the same distributions, with one curve for each row."""
-        heights, bounds = self._quantiles_at_knots(), self.first.curves.bounds
+        heights, like = self._quantiles_at_knots(), self.first.curves
         # The knots misplace a jump by up to a piece, which matters to the mean if the gap is wide.
         # So all heights move that share of the way to the next knot's which restores the mean.
         means = (self.shares * self.component_means()).sum(axis=1)
-        present = mean_of(_through(heights, bounds), None)[0]
+        present = mean_of(_through(heights, like), None)[0]
         padded = np.pad(heights, ((0, 0), (1, 1)), "reflect", reflect_type="odd")
         next_heights = np.where((means > present)[:, None], padded[:, 2:], padded[:, :-2])
-        reach = np.abs(mean_of(_through(next_heights, bounds), None)[0] - present)
+        reach = np.abs(mean_of(_through(next_heights, like), None)[0] - present)
         shares = np.minimum(np.abs(means - present), reach) / (reach + 1e-300)
         heights += shares[:, None] * (next_heights - heights)
-        return replace(self.first, curves=_through(heights, bounds))
+        return replace(self.first, curves=_through(heights, like))
 
     def _quantiles_at_knots(self) -> Floats:
         """Tabulate G at every component's own quantiles, and read its inverse from that table."""
@@ -75,8 +75,9 @@ class Mixture:
         return np.array([np.interp(MERGED_BASIS.knots, *row) for row in rows])
 
 
-def _through(heights: Floats, bounds: tuple[float, float]) -> Curves:
+def _through(heights: Floats, like: Curves) -> Curves:
     """Return the curves that have these heights at the knots. Each tail keeps the last slope."""
     rises = np.maximum(np.diff(heights), 1e-300)
     tails = (rises / np.diff(MERGED_BASIS.knots))[:, [0, -1]]
-    return Curves(MERGED_BASIS, heights[:, rises.shape[1] // 2], np.hstack([rises, tails]), bounds)
+    medians, weights = heights[:, rises.shape[1] // 2], np.hstack([rises, tails])
+    return replace(like, basis=MERGED_BASIS, location=medians, weights=weights)

@@ -17,7 +17,7 @@ from .._inputs.threads import product
 from .._inputs.types import UNBOUNDED, Floats
 from .bases import Basis
 from .clipped import Clipped
-from .continuous import Continuous
+from .continuous import Continuous, Linked
 from .curves import Curves
 from .distribution import Distribution, Nodes
 from .grid import Grid
@@ -29,7 +29,7 @@ def distribution_of(curves: Curves, grid: Grid | None) -> Distribution:
     """Return the distributions that a model's curves stand for."""
     if grid is not None:
         return Rounded(curves, grid)
-    continuous = Continuous(replace(curves, bounds=UNBOUNDED))
+    continuous = Linked(curves) if curves.link else Continuous(replace(curves, bounds=UNBOUNDED))
     if np.isinf(curves.bounds).all():
         return continuous
     return Clipped(continuous, *(np.broadcast_to(end, len(continuous)) for end in curves.bounds))

@@ -22,12 +22,11 @@ def completed(served: Distribution, y: Floats, censored: Mask, first_row: int) -
 
 
 def ranges_of(y: Floats, forecast: Hurdle) -> Floats:
-    """Return the ends, (2, n), of the range that each outcome stands for."""
+    """Return the ends, (2, n), of the range that each outcome stands for, under any link."""
     bounds, step = forecast.curves.bounds, forecast.grid.step if forecast.grid else 0.0
     low, high = y - step / 2, y + step / 2
-    return np.array(
-        [np.where(low <= bounds[0], -np.inf, low), np.where(high >= bounds[1], np.inf, high)]
-    )
+    ends = np.where(low <= bounds[0], -np.inf, low), np.where(high >= bounds[1], np.inf, high)
+    return np.array([forecast.curves.latent(end) for end in ends])
 
 
 def imputed(curves: Curves, ends: Floats, first_row: int) -> Floats:

@@ -34,6 +34,7 @@ from .._inputs.checks import (
     check_target,
     check_weights,
 )
+from .._inputs.outcomes import read_outcomes
 from .._inputs.rows import count_rows, without_columns
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
@@ -354,6 +355,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self
             This model.
         """
+        y_cal, censored = read_outcomes(y_cal, censored)
         y = check_target(y_cal, count_rows(X_cal))
         point = self._point(X_cal, y_pred)
         labels = None if strata is None else read_labels(strata, X_cal)
@@ -413,7 +415,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self
             This model. If ``update`` fails, it stays as it was.
         """
-        delay = check_count(delay, "delay", least=0)
+        delay, (y, censored) = check_count(delay, "delay", least=0), read_outcomes(y, censored)
         point, target = self._point(X, y_pred), check_target(y, count_rows(X))
         is_censored = self._censored(censored, X)
         self._refuse_rows_of_fit(X, target, "update")
@@ -457,6 +459,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         float
             1 is perfect, and 0 is no better than ignoring ``X``. A constant ``y`` scores 0.
         """
+        y, censored = read_outcomes(y, censored)
         target = check_target(y, count_rows(X))
         weights = check_weights(sample_weight, len(target))
         y_pred = self._unseen_predictions(X, target) if y_pred is None else y_pred

@@ -99,11 +99,20 @@ class Learner:
         point = sample.point if black_box else np.full(len(outcomes), centre)
         if classes.all():
             ranges = np.column_stack(support.ranges(outcomes, None))
+        inside = support.is_inside(point, typical_error(outcomes, point, sample.weights))
+        if link := support.link:
+            # Only the guess at a censored target can lie on an end.
+            latent = link.inverse(outcomes)
+            outcomes = np.where(
+                np.isfinite(latent), latent, link.inverse(outcomes.clip(*link.usual))
+            )
+            ranges, point = link.inverse(ranges), link.origin(point)
         rows = ComponentRows(
             features,
             outcomes,
             ranges,
             point,
+            inside,
             sample.weights,
             sample.folds,
             units,

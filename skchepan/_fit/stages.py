@@ -67,7 +67,7 @@ def learn(
     learner = Learner(
         support, settings, encoded.encoder.prediction_features(), np.random.default_rng(plan.seed)
     )
-    units = np.ones(len(rows))
+    own_spread, units = held_out.own_spread()
     learnt = learner.learn(sample, features, units, objective, seeks_gaps=objective.has_components)
     if is_mixture := len(learnt.components) > 1:
         objective.anchor = objective.anchor.suited_to_a_mixture()
@@ -79,6 +79,7 @@ def learn(
         centre=learnt.centre,
         odds=learnt.odds,
         is_mixture=is_mixture,
+        own_spread=own_spread,
     )
     out_of_fold = OutOfFold(model, learnt.completed, features, learnt.offsets, units)
 

@@ -44,6 +44,8 @@ class ComponentRows:
     #: The least and the most that each target may be, (n, 2).
     ranges: Floats
     point: Floats
+    #: Which predictions lie within the bounds. Under a link, the three arrays above are latent.
+    inside: Mask
     weights: Floats
     folds: Indices
     #: The unit of each row's error, and labels of rows that may share their errors.
@@ -123,7 +125,7 @@ def standardise(
         "y": standard(y + _JITTER * step * rng.uniform(-0.5, 0.5, len(y))),
         "least": standard(rows.ranges[:, 0]),
         "most": standard(rows.ranges[:, 1]),
-        "anchored": (not black_box) | support.is_inside(point, scale),
+        "anchored": (not black_box) | rows.inside,
         "weight": weights,
     }
     task = Task(features, targets, weights * np.exp(_WIDE_WEIGHT * logs), folds, rows.clusters)

@@ -63,6 +63,8 @@ def check_target(y: Any, n_rows: int | None = None) -> Floats:
     """Return one finite target per row."""
     if y is None:
         raise ValueError("This method requires y to be passed, but the target y is None.")
+    if getattr(getattr(y, "dtype", None), "names", None):
+        raise ValueError("y holds events and times, but only exact targets can be used here.")
     target = as_floats(y, "y")
     if target.ndim not in (1, 2) or (target.ndim == 2 and target.shape[1] != 1):
         raise ValueError(
@@ -105,7 +107,8 @@ def check_censored(censored: Any, X: Table, *, required: bool = False) -> Mask |
     if mask.dtype != bool and not all(isinstance(each, bool | np.bool_) for each in mask.tolist()):
         raise ValueError(
             f"censored must hold booleans with none missing, got {mask.dtype} values. It is "
-            f"{meaning}. For a survival library's event column, pass censored=(event == 0)."
+            f"{meaning}. For a survival library's event column, pass "
+            "np.rec.fromarrays([event == 1, time]) as y."
         )
     return mask.astype(bool) if mask.any() else None
 

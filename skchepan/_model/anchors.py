@@ -67,7 +67,8 @@ class Anchor:
 
     def shifted_to(self, curves: Curves, point: Floats) -> Curves:
         """Shift curves so that their statistic, before any clipping, is the point."""
-        return replace(curves, location=point - curves.weights @ self.statistic(curves.basis))
+        height = curves.weights @ self.statistic(curves.basis)
+        return replace(curves, location=curves.latent(point) - height)
 
     def apply(self, free: Hurdle, point: Floats) -> Hurdle:
         """Return distributions that honour predictions, none of which is past a bound."""
@@ -101,7 +102,8 @@ class LevelAnchor(Anchor):
         """
         if not free.chances.shape[1]:
             return replace(free, curves=self.shifted_to(free.curves, point))
-        curve_level, chances = expit(free.curves.rough_coordinates(point)), free.chances.copy()
+        curve_level = expit(free.curves.rough_coordinates(free.curves.latent(point)))
+        chances = free.chances.copy()
         for side, room, curve_share in self.sides(free, point, curve_level):
             # The curve gives way first, but only down to half the room: pushing β far into its
             # tail would carry the whole curve off its targets.
@@ -135,7 +137,7 @@ class LevelAnchor(Anchor):
         values = np.column_stack([free.values, free.grid.nearest(point) if free.grid else point])
         chances = np.column_stack([chances, moved])
         order = np.arange(len(point))[:, None], values.argsort(axis=1)
-        curves = _through(free.curves, levels, point)
+        curves = _through(free.curves, levels, free.curves.latent(point))
         return Hurdle(curves, free.grid, values[order], chances[order])
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._blackbox.own_spread import OwnSpread
+from .._curves.curves import Curves
 from .._curves.grid import Grid
 from .._curves.hurdle import Hurdle
 from .._curves.mixture import MERGED_BASIS, Mixture
@@ -30,7 +32,7 @@ _CURVE_BLOCK = 4096
 
 SAVED_FIELDS = (
     *("components", "anchor", "support", "encoder", "centre", "point_network", "odds"),
-    *("is_mixture", "extrapolation", "structure", "backtested"),
+    *("is_mixture", "extrapolation", "structure", "backtested", "own_spread"),
 )
 
 
@@ -79,6 +81,8 @@ class Model:
     extrapolation: Extrapolation | None = None
     structure: Structure = field(default_factory=Structure)
     backtested: Backtested = field(default_factory=Backtested)
+    #: Gives each row a unit, if the black box knows its own uncertainty.
+    own_spread: OwnSpread | None = None
     #: What `update` does to the distributions of rows with some features. It is saved apart.
     drift_correction: Callable[[Hurdle, Floats], Hurdle] | None = None
 
@@ -133,15 +137,23 @@ class Model:
         features, count, masses = rows.features, len(rows.point), self.support.masses
         # A learnt prediction belongs to the first component alone.
         origin = np.full(count, self.centre) if self.point_network else rows.point
-        others = [
-            each.curves(features, origin, rows.units, self.bounds) for each in self.components[1:]
-        ]
+        others = [self._curves(each, rows, origin) for each in self.components[1:]]
         odds = self.odds.pooled(features)[1] if self.odds else np.empty((count, 0))
         chances = odds[:, : len(masses)] / (1 + odds.sum(axis=1, keepdims=True))
-        first = self.components[0].curves(features, rows.point, rows.units, self.bounds)
+        first = self._curves(self.components[0], rows, rows.point)
         shares = np.column_stack([np.ones(count), odds[:, len(masses) :]])
         hurdle = Hurdle(first, self.grid, np.broadcast_to(masses, chances.shape), chances)
         return Mixture(hurdle, others, shares / shares.sum(axis=1, keepdims=True))
+
+    def _curves(self, component: Component, rows: EncodedRows, point: Floats) -> Curves:
+        if not (link := self.support.link):
+            return component.curves(rows.features, point, rows.units, self.bounds)
+        curves = component.curves(rows.features, link.origin(point), rows.units, self.bounds)
+        return (
+            curves.straightened(link)
+            if self.support.is_straightened
+            else replace(curves, link=link)
+        )
 
     def anchored(self, free: Hurdle, point: Floats) -> Hurdle:
         """Anchor the distributions to the predictions that the target could take.
@@ -174,7 +186,7 @@ class Model:
         # A quantile anchor may add a mass at the prediction.
         masses += bool(masses) and isinstance(self.anchor, LevelAnchor)
         basis = MERGED_BASIS if self.is_mixture else self.components[0].basis
-        return Hurdle.blank(basis, self.grid, count, masses)
+        return Hurdle.blank(basis, self.grid, count, masses, self.support.served_link)
 
     def quantiles(self, X: Table, prediction: Floats | None, taus: Floats) -> Floats:
         """Return quantiles, using memory for only a few blocks of rows beyond the result."""
@@ -195,7 +207,12 @@ class Model:
     def learnt_point(self, features: Floats) -> Floats:
         """Return the output of the network that stands in for the black box."""
         assert self.point_network is not None
-        return self.centre + self.scale * self.point_network.pooled(features)[0]
+        change, link = self.scale * self.point_network.pooled(features)[0], self.support.link
+        return (
+            link.forward(link.origin(np.array(self.centre)) + change)
+            if link
+            else self.centre + change
+        )
 
     def learnt_prediction(self, X: Table) -> Floats:
         """Return the anchored statistic of a model that has a point network."""
@@ -221,7 +238,7 @@ class Model:
                     if len(some := np.flatnonzero(chosen[inner])):
                         own, described = rows.take(some), inputs.take(inner.start + some)
                         own.features = networks.features(own.features, described)
-                        own.units = own.units * networks.power_law.units(described)
+                        own.units = networks.power_law.units(described)
                         rows.new.append((chosen[inner], networks, own))
                 yield rows
 
@@ -241,7 +258,8 @@ class Model:
             self.extrapolation.doubts(table, own_features, point) if self.extrapolation else None
         )
         cases = self.backtested.cases(self.structure, given, places, point) if places else []
-        return EncodedRows(slice(None), features, point, doubts), cases
+        units = self.own_spread.units(arranged(X, self.encoder.labels)) if self.own_spread else 1.0
+        return EncodedRows(slice(None), features, point, doubts, units), cases
 
     def given_table(self, X: Table) -> Any:
         """Return X as a `readable` table, before any `feature_transformer`."""

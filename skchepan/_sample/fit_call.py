@@ -15,6 +15,7 @@ from .._inputs.checks import (
     check_weights,
     check_within,
 )
+from .._inputs.outcomes import read_outcomes
 from .._inputs.parts import saved_as
 from .._inputs.rows import count_rows, index_of, take_rows
 from .._inputs.types import Bounds, Floats, Indices, Table
@@ -45,14 +46,15 @@ class FitCall:
 
     def check(self, bounds: Bounds) -> None:
         """Read the arguments, and find the rows of positive weight."""
-        self.target = check_target(self.y, count_rows(self.X)).copy()
+        target, censored = read_outcomes(self.y, self.censored)
+        self.target = check_target(target, count_rows(self.X)).copy()
         self.weights = check_weights(self.sample_weight, len(self.target))
         self.rows = rows = np.flatnonzero(self.weights)
         check_enough_rows(
             len(rows), "in X" if self.sample_weight is None else "of positive sample_weight"
         )
         check_within(self.target[rows], bounds)
-        mask = check_censored(self.censored, self.X)
+        mask = check_censored(censored, self.X)
         #: Which targets are only lower limits, or None if no row of positive weight has one.
         self.is_censored = mask if mask is not None and mask[rows].any() else None
         #: Each row's group in each column of `groups`. One with no label has a group of its own.

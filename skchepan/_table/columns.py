@@ -116,6 +116,12 @@ def column_kinds(table: Any) -> list[str | None]:
     ]
 
 
+def is_categorical(table: Any, position: int) -> bool:
+    """Tell whether a column's type says that it holds categories."""
+    is_frame = isinstance(table, nw.DataFrame)
+    return is_frame and table.schema.dtypes()[position] in (nw.Categorical, nw.Enum)
+
+
 def kind_of(values: NDArray[Any]) -> str | None:
     """Return the kind that a column's values show."""
     if values.ndim != 1 or values.dtype.kind in "cV":

@@ -1,7 +1,10 @@
 """Reading from the targets what values they can take: point masses, bounds and a grid."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from .._curves.link import Link
 from .._inputs.precision import in_float32
 from .._inputs.settings import Settings
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Indices, Mask
@@ -17,6 +20,8 @@ _MOST_INNER_MASSES, _MOST_MASSES_AT_AN_END = 2, 4
 _LEAST_RATIO_IN_A_ROW = 5
 # An end that holds this share of the targets can be a bound, even if its neighbour holds more.
 _CROWDED_END = 0.05
+# This share of the targets lies within the width of a link, and this one unusually near a bound.
+_WITHIN_THE_LINK, _UNUSUAL = 0.25, 0.01
 
 
 def find_masses(sample: Sample, settings: Settings) -> Floats:
@@ -102,7 +107,25 @@ def find_support(sample: Sample, masses: Floats, settings: Settings) -> Support:
         stated_grid=discrete is True,
         masses=masses,
     )
-    return support.in_precision_of(y)
+    return _short_of_unreached_bounds(support.in_precision_of(y), bounds, y)
+
+
+def _short_of_unreached_bounds(support: Support, bounds: Bounds, y: Floats) -> Support:
+    """Keep all probability off each bound that no target equals."""
+    ends, extremes = np.array(support.bounds), np.array([y.min(), y.max()])
+    is_unreached = np.isfinite(ends) & (in_float32(ends) != in_float32(extremes))
+    if not is_unreached.any() or np.isin(y, support.masses).all():
+        return support
+    if grid := support.grid:
+        steps = np.array([1, -1]) * (is_unreached & (ends == bounds))
+        low, high = grid.values(grid.positions(ends) + steps).tolist()
+        return replace(support, bounds=(low, high))
+    low, high = np.where(is_unreached, ends, UNBOUNDED).tolist()
+    width = np.quantile(
+        np.minimum(y - low, high - y), float(__import__("os").environ.get("Q", 0.25))
+    )
+    least, greatest = np.quantile(y, [_UNUSUAL, 1 - _UNUSUAL]).tolist()
+    return replace(support, link=Link((low, high), float(width), (least, greatest)))
 
 
 def _inferred_bounds(

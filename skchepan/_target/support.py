@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._curves.grid import Grid
+from .._curves.link import Link
 from .._inputs.checks import check_within
 from .._inputs.parts import saved_as
 from .._inputs.precision import came_from_float32, in_float32, in_precision_of, in_two_precisions
@@ -25,7 +26,7 @@ _ON_A_BOUND, _ON_A_MASS = 1e-12, 1e-7
 @saved_as(
     "support",
     *("bounds", "stated_bounds", "lifted_past", "grid", "stated_grid", "excess_strays"),
-    *("masses", "seen_float32", "originals"),
+    *("masses", "seen_float32", "originals", "link", "is_straightened"),
 )
 @dataclass(frozen=True)
 class Support:
@@ -48,6 +49,15 @@ class Support:
     #: For a transformed target, the exact values that the inverse transform does not give back.
     #: The first row has them as the model does, and the second as the user does.
     originals: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    #: How the curves approach the bounds that no target of `fit` lay on.
+    link: Link | None = None
+    #: Whether a later target has reached such a bound, so that the curves must be able to.
+    is_straightened: bool = False
+
+    @property
+    def served_link(self) -> Link | None:
+        """The link of the curves that are served."""
+        return None if self.is_straightened else self.link
 
     def exact_values(self) -> Floats:
         """Return the masses and the finite bounds, which must come back to the last bit."""
@@ -128,7 +138,10 @@ class Support:
         `fitted` are the bounds as `fit` left them.
         """
         check_within(y, self.stated_bounds or UNBOUNDED)
-        return self._with_grid_tested_on(y).in_precision_of(y)._with_bounds_tested_on(y, fitted)
+        support = self._with_grid_tested_on(y).in_precision_of(y)._with_bounds_tested_on(y, fitted)
+        if self.served_link and not np.isfinite(self.served_link.inverse(y)).all():
+            return replace(support, is_straightened=True)
+        return support
 
     def _with_grid_tested_on(self, y: Floats) -> "Support":
         if self.grid is None or self.stated_grid:
@@ -148,8 +161,10 @@ class Support:
 
     def _with_bounds_tested_on(self, y: Floats, fitted: Bounds) -> "Support":
         low, high = self.bounds
-        if self.stated_bounds or (low <= y.min() and y.max() <= high):
+        if low <= y.min() and y.max() <= high:
             return self
+        if self.stated_bounds:  # On a grid, `fit` may have drawn them in.
+            return replace(self, bounds=self.grid.inside(self.stated_bounds)) if self.grid else self
         if self.bounds == fitted:
             _warn_of_change(f"pass the bounds {fitted} that fit inferred", "bounds_")
         bounds = _lowered(low, y, fitted[0]), 0.0 - _lowered(-high, -y, -fitted[1])

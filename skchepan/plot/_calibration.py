@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import binom
 
 from .._inputs.checks import check_levels, check_target
+from .._inputs.outcomes import read_outcomes
 from .._inputs.types import Floats, Table
 from .._pit import censored_rows, completed
 from .._wrappers import predict_distribution
@@ -99,6 +100,7 @@ class CalibrationDisplay(Display):
             The drawn display.
         """
         levels = np.sort(check_levels(np.arange(1, 100) / 100 if taus is None else taus))
+        y, censored = read_outcomes(y, censored)
         mask = censored_rows(estimator, X, y, censored)
         rows = predict_distribution(estimator, X, y_pred=y_pred)
         target = completed(check_target(y, len(rows)), mask, rows, seed=0)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_censored, check_target
+from .._inputs.outcomes import read_outcomes
 from .._inputs.types import Floats, Mask, Table
 from .._pit import censored_rows
 from .._wrappers import predict_distribution
@@ -90,6 +91,7 @@ class DensityDisplay(Display):
         DensityDisplay
             The drawn display.
         """
+        y, censored = read_outcomes(y, censored)
         mask = censored_rows(estimator, X, y, censored)
         distribution = predict_distribution(estimator, X, y_pred=y_pred)
         return cls.from_predictions(distribution, y, names=names, censored=mask, ax=ax)
@@ -140,6 +142,7 @@ class DensityDisplay(Display):
             first, last = first - cells.step / 2, last + cells.step / 2
         grid = np.linspace(first, last, 502, axis=1)[:, 1:-1]
         density = np.where((first < last)[:, None], distribution.pdf(grid), 0)
+        y, censored = read_outcomes(y, censored)
         target = None if y is None else check_target(y, count)
         mask = None if y is None else check_censored(censored, y)
         return cls(grid, density, labels, target, mask).plot(ax)

@@ -15,6 +15,7 @@ from .._inputs.checks import (
     check_quantiles,
     check_target,
 )
+from .._inputs.outcomes import read_outcomes
 from .._inputs.rows import count_rows, index_of
 from .._inputs.types import Floats, Mask, Table
 from .._pit import censored_rows
@@ -124,6 +125,7 @@ class FanChartDisplay(Display):
         FanChartDisplay
             The drawn display.
         """
+        y, censored = read_outcomes(y, censored)
         mask = censored_rows(estimator, X, y, censored)
         shares = np.array([check_coverage(share) for share in np.atleast_1d(coverages)])
         taus = np.concatenate([1 - shares, 1 + shares]) / 2
@@ -183,6 +185,7 @@ class FanChartDisplay(Display):
         levels = check_levels(taus)
         order, count = np.argsort(levels), len(positions)
         table = check_quantiles(quantiles, count, len(levels))[:, order]
+        y, censored = read_outcomes(y, censored)
         dots, line = (None if v is None else check_target(v, count) for v in (y, prediction))
         if missing_labels(positions).all():
             raise ValueError(f"{xlabel!r} is missing from every row. Draw along another column.")

@@ -9,6 +9,7 @@ from scipy.stats import binom
 
 from .._distribution import QuantileDistribution
 from .._inputs.checks import check_censored, check_count, check_target
+from .._inputs.outcomes import read_outcomes
 from .._inputs.types import Floats, Table
 from .._pit import censored_rows, completed, randomised_pit
 from .._wrappers import predict_distribution
@@ -73,6 +74,7 @@ class PITDisplay(Display):
         PITDisplay
             The drawn display.
         """
+        y, censored = read_outcomes(y, censored)
         mask = censored_rows(estimator, X, y, censored)
         distribution = predict_distribution(estimator, X, y_pred=y_pred)
         return cls.from_predictions(
@@ -113,6 +115,7 @@ class PITDisplay(Display):
         PITDisplay
             The drawn display.
         """
+        y, censored = read_outcomes(y, censored)
         target = check_target(y, len(distribution))
         target = completed(target, check_censored(censored, y), distribution, random_state)
         pit = randomised_pit(target, distribution, random_state)

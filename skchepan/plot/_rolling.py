@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import binom
 
 from .._inputs.checks import check_count, check_coverage, check_intervals, check_target
+from .._inputs.outcomes import read_outcomes
 from .._inputs.types import Floats, Table
 from .._pit import censored_rows, completed
 from .._table.labels import missing_labels
@@ -96,6 +97,7 @@ class RollingCoverageDisplay(Display):
         RollingCoverageDisplay
             The drawn display.
         """
+        y, censored = read_outcomes(y, censored)
         if (mask := censored_rows(estimator, X, y, censored)) is not None:
             rows = predict_distribution(estimator, X, y_pred=y_pred)
             y = completed(check_target(y, len(rows)), mask, rows, seed=0)
