@@ -3,12 +3,15 @@
 from . import baselines, datasets, diagnostics, metrics, plot, scorers
 from ._distribution import QuantileDistribution
 from ._inputs.warning_classes import ColumnWarning, InSampleWarning, RowOrderWarning, SetupWarning
+from ._joint import JointRegressor
+from ._joint_distribution import JointDistribution
 from ._regressor import ChePANRegressor
 from ._wrappers import (
     conformalize,
     predict_distribution,
     predict_interval,
     predict_quantiles,
+    predict_region,
     update,
 )
 
@@ -18,6 +21,8 @@ __all__ = [
     "ChePANRegressor",
     "ColumnWarning",
     "InSampleWarning",
+    "JointDistribution",
+    "JointRegressor",
     "QuantileDistribution",
     "RowOrderWarning",
     "SetupWarning",
@@ -30,6 +35,7 @@ __all__ = [
     "predict_distribution",
     "predict_interval",
     "predict_quantiles",
+    "predict_region",
     "scorers",
     "update",
 ]

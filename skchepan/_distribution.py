@@ -17,6 +17,7 @@ from ._inputs.types import Floats, Indices, Seed
 from ._saving import formats
 from ._table.labels import group_codes, group_names, label_codes
 from ._totals.copula import Copula
+from ._totals.paths import PathFactors
 from ._totals.summing import sum_rows
 
 # Points evaluated at once: enough to hide numpy's overhead, few enough to stay in cache.
@@ -334,23 +335,24 @@ class QuantileDistribution:
         self,
         *,
         by: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: ArrayLike | str | None = None,
         random_state: Seed | np.random.Generator = None,
     ) -> "QuantileDistribution":
         """Return the distribution of the rows' total, or of one total for each label.
 
-        The rows are joined by a Gaussian copula, in which those of one group share a factor and
-        all share the model's own error and doubt. A total's mean and bounds are exactly the sums
-        of its rows'. Its other quantiles are simulated, and have no conformal guarantee.
+        The rows are joined by a Gaussian copula: along the model's time and entities, or within
+        stated groups. A total's mean and bounds are exactly the sums of its rows'. Its other
+        quantiles are simulated, and have no conformal guarantee.
 
         Parameters
         ----------
         by : array-like of shape (n,), default=None
             The total that each row belongs to, such as its week. By default there is one total.
-        groups : array-like of shape (n,) or (n, k), default=None
+        groups : array-like of shape (n,) or (n, k), or "auto", default=None
             Labels of rows whose errors move together, such as their week and their store, in the
             columns that ``groups`` had in ``fit``. ``np.arange(n)`` says that the rows are
-            independent, whatever ``fit`` had. Required, unless ``fit`` was told just that.
+            independent. "auto" joins them by the model's time and entities, and is the default
+            for a model that has those and was given no groups.
         random_state : int, RandomState, Generator or None, default=None
             Seed of the simulation. Without one, every call gives the same answer.
 
@@ -364,16 +366,16 @@ class QuantileDistribution:
         totals = np.zeros(len(self), int)
         if by is not None:
             totals = label_codes(by, "by", len(self), self._index)
-        codes = self._group_codes(groups)
-        rng = _generator(0 if random_state is None else random_state)
-        return self._of(sum_rows(self._rows, self.mean(), totals, codes, self._copula, rng))
+        copula, codes = self._joined_by(groups)
+        rng = generator_of(0 if random_state is None else random_state)
+        return self._of(sum_rows(self._rows, self.mean(), totals, codes, copula, rng))
 
     def sample(
         self,
         size: int = 1,
         random_state: Seed | np.random.Generator = None,
         *,
-        groups: ArrayLike | None = None,
+        groups: ArrayLike | str | None = None,
     ) -> Floats:
         """Draw targets for every row.
 
@@ -383,9 +385,9 @@ class QuantileDistribution:
             Draws per row.
         random_state : int, RandomState, Generator or None, default=None
             Seed of the draws.
-        groups : array-like of shape (n,) or (n, k), default=None
-            As in :meth:`sum`. Each column is then one joint scenario for all rows. Without
-            ``groups``, the rows are drawn independently.
+        groups : array-like of shape (n,) or (n, k), or "auto", default=None
+            As in :meth:`sum`. Each column is then one joint scenario, or path, for all rows.
+            Without ``groups``, the rows are drawn independently.
 
         Returns
         -------
@@ -395,19 +397,34 @@ class QuantileDistribution:
         given = isinstance(random_state, np.random.Generator)
         rng: Any = random_state if given else check_random_state(random_state)
         shape = len(self), check_count(size, "size")
-        if groups is None:
+        if groups is None or not len(self):
             return self.ppf(rng.uniform(size=shape))
-        columns, model = self._group_codes(groups).T, rng.normal(size=size)
-        shared = [rng.normal(size=(codes.max(initial=-1) + 1, size))[codes] for codes in columns]
-        own, doubt = rng.normal(size=shape), rng.normal(size=size)
-        return self.ppf(ndtr(self._copula.scores(own, shared, model, doubt)))
+        (copula, codes), model = self._joined_by(groups), rng.normal(size=size)
+        shared = [rng.normal(size=(each.max(initial=-1) + 1, size))[each] for each in codes.T]
+        if paths := copula.paths:
 
-    def _group_codes(self, groups: ArrayLike | None) -> Indices:
-        """Return each row's group in each column that the copula has a correlation for."""
+            def normals(variables: Indices) -> Any:
+                return rng.normal(size=(len(variables), size))
+
+            along = PathFactors(paths, np.zeros(len(self), np.intp), lambda _: normals)
+            shared = [each[np.argsort(along.order)] for each in along.of(along.order)]
+        own, doubt = rng.normal(size=shape), rng.normal(size=size)
+        return self.ppf(
+            ndtr(copula.scores(own, shared, model, doubt, paths.shares if paths else True))
+        )
+
+    def _joined_by(self, groups: Any) -> tuple[Copula, Indices]:
+        """Return what joins the rows, and their groups in each column that has a correlation."""
+        copula, count = self._copula, len(self)
+        is_auto = isinstance(groups, str) and groups == "auto"
+        if is_auto or (groups is None and copula.paths and not copula.had_groups):
+            return copula.along_paths(), np.empty((count, 0), np.intp)
         codes = None
         if groups is not None:
-            codes = group_codes(groups, len(self), self._index, allow_missing=False)
-        return self._copula.matched(codes, group_names(groups), len(self))
+            codes = group_codes(groups, count, self._index, allow_missing=False)
+        codes = copula.matched(codes, group_names(groups), count)
+        alone = bool((codes.max(axis=0, initial=-1) == count - 1).all())
+        return copula.within_groups(are_independent=alone), codes
 
     def _coordinates(self, levels: ArrayLike, name: str) -> Floats:
         taus = as_floats(levels, name)
@@ -462,7 +479,8 @@ class QuantileDistribution:
         return self._pointwise(integrate, 0.0, block=_RULE_BLOCK)
 
 
-def _generator(random_state: Seed | np.random.Generator) -> np.random.Generator:
+def generator_of(random_state: Seed | np.random.Generator) -> np.random.Generator:
+    """Return numpy's generator for any kind of seed."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))

@@ -20,6 +20,7 @@ from ._estimator.base import DistributionRegressor
 from ._inputs.checks import as_floats, check_censored, check_predictions, check_target
 from ._inputs.rows import copy_table, index_of
 from ._inputs.types import Floats, Table
+from ._joint import JointRegressor
 from ._sample.fit_call import Y_PRED_SCALE
 from ._structure.folds import is_splitter
 from ._target.support import Support
@@ -29,7 +30,7 @@ _FAR_OUT = 1000.0
 _UNREACHED_SHARE = 0.01
 ONE_TARGET = (
     "Judge or draw one target at a time. Pass one column of y with its own model, as in "
-    "model.estimators_[0], X, y[:, 0] for a MultiOutputRegressor."
+    "model.estimators_[0], X, y[:, 0] for a MultiOutputRegressor or a JointRegressor."
 )
 _FALLING = (
     "The target transformer is decreasing, so a censored target becomes an upper limit, which is "
@@ -79,6 +80,8 @@ class Unwrapped:
     transformers: tuple[Any, ...] = ()
     #: The model's position among several targets and their number, or None if there is one.
     column: tuple[int, int] | None = None
+    #: What joins the several targets, if anything.
+    joint: JointRegressor | None = None
 
     @property
     def map(self) -> TargetMap:
@@ -102,7 +105,7 @@ class Unwrapped:
         inner_levels, point = levels if self.rising else 1 - levels, self.predictions(y_pred)
         return self.outer_scale(self.model.predict_quantiles(self.X, inner_levels, y_pred=point))
 
-    def intervals(self, coverage: float, side: str, strata: Any, y_pred: Any) -> Floats:
+    def intervals(self, coverage: Any, side: str, strata: Any, y_pred: Any) -> Floats:
         """Return the model's intervals on the user's scale."""
         ends = self.model.predict_interval(
             self.X,
@@ -111,14 +114,16 @@ class Unwrapped:
             strata=self._labels_to_serve(strata),
             y_pred=self.predictions(y_pred),
         )
-        return self._outer_interval(ends)
+        return self.outer_interval(ends)
 
     def outer_scale(self, quantiles: Floats) -> Floats:
         """Carry the model's quantiles to the user's scale."""
         return self.map.inverse(quantiles) if self.transformers else quantiles
 
-    def _outer_interval(self, ends: Floats) -> Floats:
+    def outer_interval(self, ends: Floats) -> Floats:
         """Carry the model's intervals to the user's scale. A cap does not close an open end."""
+        if ends.ndim == 3:
+            return np.stack([self.outer_interval(each.T) for each in ends.T], axis=2)
         result, capped = self.outer_scale(ends), np.zeros(2, bool)
         for step in self.map.steps:
             capped = capped[:: step.sign] | step.capped
@@ -169,19 +174,15 @@ class Unwrapped:
         conformal = self.model._since_fit.conformal
         return labels_to_serve(conformal.strata if conformal else None, strata, self.outer_X)
 
-    def conformalize(self, y: Any, strata: Any, y_pred: Any, censored: Any) -> None:
-        """Conformalize the model, which remembers a name among the user's columns."""
+    def conformalize(self, y: Any, strata: Any, y_pred: Any, censored: Any) -> Floats:
+        """Conformalize the model, and return its scores. It remembers the name of any strata."""
         labels = None if strata is None else read_labels(strata, self.outer_X)
         target = self._calibration_target(self._observed(y))
-        self.model.conformalize(
-            self.X,
-            target,
-            strata=labels,
-            y_pred=self.predictions(y_pred),
-            censored=self._mask(censored),
-        )
+        point, mask = self.predictions(y_pred), self._mask(censored)
+        scores: Floats = self.model._conformalize(self.X, target, labels, point, mask)
         if (name := column_name(strata)) is not None:
             self.model._remember_strata_column(name)
+        return scores
 
     def _mask(self, censored: Any) -> Any:
         """Return the mask as an array, checked against the user's X. A step may drop its index."""
@@ -245,7 +246,7 @@ class Unwrapped:
 
 
 def unwrap(model: Any, X: Table) -> list[Unwrapped]:
-    """Return the innermost model of each target."""
+    """Return the innermost model of each target. X may be None, if only the models are needed."""
     return _descend(Unwrapped(model, X, X))
 
 
@@ -262,8 +263,9 @@ def _descend(at: Unwrapped) -> list[Unwrapped]:
     if isinstance(model, DistributionRegressor):
         check_is_fitted(model)
         return [at]
-    if isinstance(model, MultiOutputRegressor):
+    if isinstance(model, MultiOutputRegressor | JointRegressor):
         check_is_fitted(model)
+        at = replace(at, joint=model if isinstance(model, JointRegressor) else None)
         found, count = [], len(model.estimators_)
         for j, each in enumerate(model.estimators_):
             transformers = tuple(OneColumn(whole, j, count) for whole in at.transformers)
@@ -273,7 +275,7 @@ def _descend(at: Unwrapped) -> list[Unwrapped]:
         check_is_fitted(model, "best_estimator_", msg="Fit %(name)s with refit=True first.")
     elif isinstance(model, Pipeline):
         check_is_fitted(model)
-        at = replace(at, X=_through_steps(model, at.X))
+        at = at if at.X is None else replace(at, X=_through_steps(model, at.X))
     elif isinstance(model, TransformedTargetRegressor):
         check_is_fitted(model)
         at = replace(at, transformers=(*at.transformers, model.transformer_))

@@ -1,18 +1,18 @@
 """Asking a model that is inside Pipelines, searches, target transforms and other wrappers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._curves.transformed import Transformed
-from ._inputs.checks import check_coverage, check_levels
+from ._estimator.serving import all_or_none
+from ._inputs.checks import check_levels
 from ._inputs.outcomes import read_outcomes
 from ._inputs.rows import index_of
 from ._inputs.types import Floats, Table
-from ._table.schema import INTERVAL_LABELS, labelled
+from ._joint_distribution import JointDistribution
+from ._table.schema import interval_labels, labelled
 from ._unwrapping import Unwrapped, unwrap
 
 Wrapped = TypeVar("Wrapped")
@@ -57,7 +57,7 @@ def predict_quantiles(
 def predict_interval(
     model: Any,
     X: Table,
-    coverage: float = 0.95,
+    coverage: float | ArrayLike = 0.95,
     *,
     side: str = "both",
     strata: ArrayLike | None = None,
@@ -72,7 +72,7 @@ def predict_interval(
         As in :func:`predict_quantiles`.
     X : table of n rows
         Rows as the outermost wrapper takes them.
-    coverage : float, default=0.95
+    coverage : float or array-like of shape (k,), default=0.95
         The probability that an interval holds its target, strictly between 0 and 1.
     side : {"both", "lower", "upper"}, default="both"
         A central interval, or one limit, as in :meth:`ChePANRegressor.predict_interval`.
@@ -88,11 +88,11 @@ def predict_interval(
     Returns
     -------
     ndarray or DataFrame of shape (n, 2), or ndarray of shape (n, targets, 2)
-        Lower and upper ends on the scale of the original target.
+        Lower and upper ends on the scale of the original target. Several coverages add a last axis.
     """
-    coverage, targets = check_coverage(coverage), unwrap(model, X)
+    targets = unwrap(model, X)
     parts = [inner.intervals(coverage, side, strata, y_pred) for inner in targets]
-    return _joined(parts, targets, INTERVAL_LABELS if as_frame else None, X)
+    return _joined(parts, targets, interval_labels(coverage) if as_frame else None, X)
 
 
 def predict_distribution(model: Any, X: Table, *, y_pred: ArrayLike | None = None) -> Any:
@@ -109,15 +109,51 @@ def predict_distribution(model: Any, X: Table, *, y_pred: ArrayLike | None = Non
 
     Returns
     -------
-    QuantileDistribution, or a list with one for each target
-        The n distributions, on the scale of the original target.
+    QuantileDistribution, JointDistribution, or list
+        The n distributions, on the scale of the original target. A ``MultiOutputRegressor`` gives
+        a list with one for each target.
     """
     targets, parts = unwrap(model, X), []
     for inner in targets:
         found = inner.model.predict_distribution(inner.X, y_pred=inner.predictions(y_pred))
         rows = Transformed.of(found._rows, inner.map) if inner.transformers else found._rows
         parts.append(found._with_rows(rows, index_of(X)))
+    if joint := targets[0].joint:
+        signs = np.array([inner.map.sign for inner in targets])
+        return JointDistribution._of(
+            parts, joint.correlation_ * np.outer(signs, signs), joint._names
+        )
     return parts[0] if targets[0].column is None else parts
+
+
+def predict_region(
+    model: Any, X: Table, coverage: float = 0.95, *, y_pred: ArrayLike | None = None
+) -> Floats:
+    """Return boxes that hold all targets at once, from a model inside any nesting of wrappers.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A :class:`JointRegressor`, or wrappers around one as in :func:`predict_quantiles`.
+    X : table of n rows
+        Rows as the outermost wrapper takes them.
+    coverage : float, default=0.95
+        The probability that a box holds all of its row's targets.
+    y_pred : array-like of shape (n, targets), default=None
+        The innermost estimator's predictions, on the scale of the original targets.
+
+    Returns
+    -------
+    ndarray of shape (n, targets, 2)
+        Each target's lower and upper end, on its original scale.
+    """
+    targets = unwrap(model, X)
+    if (joint := targets[0].joint) is None:
+        raise TypeError("predict_region needs a JointRegressor, which learns how targets co-vary.")
+    sides = joint._sides(targets[0].X, coverage, [inner.predictions(y_pred) for inner in targets])
+    return np.stack(
+        [inner.outer_interval(ends) for inner, ends in zip(targets, sides, strict=True)], axis=1
+    )
 
 
 def conformalize(
@@ -154,9 +190,10 @@ def conformalize(
         :meth:`ChePANRegressor.conformalize`.
     """
     targets, (y, censored) = unwrap(model, X), read_outcomes(y, censored)
-    with _all_or_none(targets):
-        for inner in targets:
-            inner.conformalize(y, strata, y_pred, censored)
+    with all_or_none([inner.model for inner in targets]):
+        scores = [inner.conformalize(y, strata, y_pred, censored) for inner in targets]
+        if joint := targets[0].joint:
+            joint._guarantee_the_region(scores)
     return model
 
 
@@ -192,22 +229,10 @@ def update(
         ``model`` itself, changed as in :meth:`ChePANRegressor.update`.
     """
     targets, (y, censored) = unwrap(model, X), read_outcomes(y, censored)
-    with _all_or_none(targets):
+    with all_or_none([inner.model for inner in targets]):
         for inner in targets:
             inner.update(y, delay, y_pred, censored)
     return model
-
-
-@contextmanager
-def _all_or_none(targets: list[Unwrapped]) -> Iterator[None]:
-    """If a later target fails, undo what the earlier ones have learnt."""
-    before = [inner.model._since_fit for inner in targets]
-    try:
-        yield
-    except BaseException:
-        for inner, state in zip(targets, before, strict=True):
-            inner.model._since_fit = state
-        raise
 
 
 def _joined(parts: list[Floats], targets: list[Unwrapped], labels: Any, X: Table) -> Any:

@@ -1,4 +1,4 @@
-"""Finding where intervals fail."""
+"""Showing what ``fit`` decided, why intervals are wide, and where they fail."""
 
 from contextlib import suppress
 from typing import Any
@@ -10,6 +10,8 @@ from sklearn.exceptions import NotFittedError
 
 from . import metrics
 from ._conformal.strata import column_name, read_labels
+from ._explain.summary import Summary, section_of
+from ._explain.width import WidthExplanation, explained
 from ._inputs.checks import (
     as_floats,
     check_count,
@@ -19,7 +21,7 @@ from ._inputs.checks import (
 )
 from ._inputs.outcomes import read_outcomes
 from ._inputs.rows import count_rows
-from ._inputs.types import UNBOUNDED, Table
+from ._inputs.types import UNBOUNDED, Seed, Table
 from ._pit import censored_rows
 from ._report.columns import bins_of
 from ._report.folds import cross_validated
@@ -33,10 +35,97 @@ from ._table.labels import label_codes
 from ._table.schema import find_columns
 from ._unwrapping import ONE_TARGET, unwrap
 
-__all__ = ["Report", "coverage_by_bin", "coverage_by_group", "report", "unfamiliar"]
+__all__ = [
+    "Report",
+    "Summary",
+    "WidthExplanation",
+    "coverage_by_bin",
+    "coverage_by_group",
+    "explain_width",
+    "report",
+    "summary",
+    "unfamiliar",
+]
 
 _COLUMNS = ["n", "coverage", "coverage_low", "coverage_high", "below", "above", "width"]
 _MIN_ROWS = 30
+
+
+def summary(model: Any) -> Summary:
+    """Show each decision that ``fit`` made about the data, and how to change it.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        As in :func:`skchepan.predict_quantiles`.
+
+    Returns
+    -------
+    Summary
+        Print it, or show it in a notebook.
+
+    See Also
+    --------
+    report : Judges the intervals on new rows.
+
+    Examples
+    --------
+    >>> from skchepan import ChePANRegressor
+    >>> rows = np.random.default_rng(0).uniform(size=(100, 3))
+    >>> model = ChePANRegressor("network", time=None, random_state=0).fit(rows[:, :2], rows[:, 2])
+    >>> summary(model).sections[0][1][1]
+    Decision(subject='Time', decided='none', how='stated', evidence='', parameter='time')
+    """
+    targets = unwrap(model, None)
+    if targets[0].column is None:
+        return Summary([section_of(targets[0].model)])
+    names = targets[0].joint._names if targets[0].joint else None
+    pairs = zip(targets, names or range(len(targets)), strict=True)
+    return Summary([section_of(inner.model, name) for inner, name in pairs])
+
+
+def explain_width(
+    model: Any,
+    X: Table,
+    background: Table,
+    coverage: float = 0.9,
+    random_state: Seed = 0,
+    *,
+    y_pred: ArrayLike | None = None,
+    background_pred: ArrayLike | None = None,
+) -> WidthExplanation:
+    """Give each column a factor by which it widens each row's interval.
+
+    The factors are Shapley values of the log width, so they multiply to it. They describe the
+    model, and not causes. Columns that name one entity or time together share their factor.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        As in :func:`skchepan.predict_interval`, with one target.
+    X : table of n rows
+        The rows to explain. Each takes about 200 predictions for every column.
+    background : table
+        Ordinary rows to compare with, such as those of ``fit``. At most 100 are used.
+    coverage : float, default=0.9
+        That of the intervals.
+    random_state : int, RandomState or None, default=0
+        Seeds the orders in which the columns are changed.
+    y_pred, background_pred : array-like, default=None
+        The predictions for both tables, which ``estimator="precomputed"`` needs. They then count
+        as one more column.
+
+    Returns
+    -------
+    WidthExplanation
+        Print it, or call its ``plot``.
+
+    References
+    ----------
+    Štrumbelj and Kononenko (2014). Explaining prediction models and individual predictions with
+    feature contributions. Knowledge and Information Systems 41.
+    """
+    return explained(model, X, background, coverage, random_state, y_pred, background_pred)
 
 
 def report(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._features.encodings import standard_ranks
-from .._inputs.rows import copy_rows, spread_sample, with_columns_of
+from .._inputs.rows import copy_rows, spread_sample, with_columns_of, without_columns
 from .._inputs.types import Floats, Indices, Mask
 from .._sample.sample import Sample
 from .._structure.backtests import BACKTESTS, Backtest, plan_backtests
@@ -15,7 +15,7 @@ from .._structure.entity import hashes_of
 from .._structure.entity_search import Candidate, share_explained
 from .._structure.history import Panel
 from .._structure.series import find_horizon
-from .._structure.structure import Structure
+from .._structure.structure import Steps, Structure
 from .._table.groups import (
     codes_of,
     group_effects,
@@ -84,6 +84,20 @@ class Findings:
     tested_columns: list[int] = field(default_factory=list)
     #: For each entity, the columns that give it away: its own, and those of any finer grouping.
     telling_columns: list[list[int]] = field(default_factory=list)
+    #: Where the sample's rows lie along their paths, if there is a time or an entity that matters.
+    steps: Steps | None = None
+
+    def steps_of(self, trial: Trial) -> Steps:
+        """Return where a trial's rows lie along their paths."""
+        assert self.steps is not None
+        own = self.steps.take(trial.rows)
+        leads = own.ahead if self.structure.horizon else None
+        return Steps.of(own.series, own.periods, leads, trial.folds, trial.ahead)
+
+    def growth(self, trial: Trial) -> float:
+        """Return a trial's mean absolute error over the same rows' held-out one."""
+        y, usual = self.sample.y[trial.rows], self.sample.point[trial.rows]
+        return float(np.abs(y - trial.prediction).mean() / (np.abs(y - usual).mean() + 1e-300))
 
 
 def backtest(held_out: HeldOut, entities: list[Candidate], size_classes: Indices) -> Findings:
@@ -135,6 +149,8 @@ class _Backtester:
         widening, found.unseen = self._unseen(without_effects, hidden, unseen)
         known = [each.entity.remembering(table) for each in self.entities]
         found.structure = replace(structure, entities=known, widening=widening)
+        if clock or widening or self.survey.stated.entities:
+            found.steps = found.structure.steps(table).take(self.rows)
         if clock and periods is not None:
             series = hashes_of(structure.series, table)[self.rows]
             found.panel = Panel(series, periods[self.rows], self.sample.y, self.errors)
@@ -235,14 +251,18 @@ class _Backtester:
 
         One that was trained before them predicts all alike, and its own errors are a backtest.
         """
-        if (copier := self.held_out.copier) is None:
+        withheld = self.held_out.withheld
+        if (copier := self.held_out.copier) is None or set(clock.positions) <= set(withheld):
             return None
         X = copy_rows(self.sample.X, spread_sample(len(self.rows), _PROBED_ROWS))
         count = min(len(self.rows), _PROBED_ROWS)
         swapped = with_columns_of(X, np.random.default_rng(0).permutation(count), clock.positions)
         try:
-            other, own = (black_box.predict(self.held_out.estimator, each) for each in (swapped, X))
-        except ValueError:  # A model that makes lags may refuse rows that are out of order.
+            other, own = (
+                black_box.predict(self.held_out.estimator, without_columns(each, withheld))
+                for each in (swapped, X)
+            )
+        except Exception:  # It may refuse rows that are out of order, or need more than X.
             return None
         return (
             copier

@@ -12,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 
 from .._inputs.types import Table
+from .._one_target import OneTarget
 from .._structure.folds import MEMBERS
 from . import fittedness
 from .black_box import tags_of
@@ -51,6 +52,8 @@ class UnderfitCopyError(ValueError):
 def untrained(model: Any) -> Any:
     """Return a model with the settings of a fitted one, which prints nothing and writes no file."""
     library = type(model).__module__.partition(".")[0]
+    if isinstance(model, OneTarget):
+        return OneTarget(untrained(model.estimator), model.column, False, model.shared)
     if hasattr(model, "best_estimator_"):
         return untrained(model.best_estimator_)
     if library == "xgboost" and not fittedness.is_trainable(model):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
 from sklearn import config_context
 from sklearn.utils.parallel import Parallel, delayed
@@ -12,6 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._inputs.outcomes import events_and_times, is_structured
 from .._inputs.rows import copy_rows, count_rows, is_per_row
 from .._inputs.types import Floats, Indices, Table
+from .._one_target import OneTarget
 from .._sample.fit_call import FitCall
 from .._structure.folds import Splits
 from .black_box import is_for_survival, predict, unfitted_copy
@@ -30,6 +32,10 @@ def _unshared(value: Any) -> Any:
 
 
 def _fit(estimator: Any, X: Table, y: Any, rows: Indices, params: dict[str, Any]) -> Any:
+    if isinstance(estimator, OneTarget) and (shared := estimator.shared):
+        if (key := joblib.hash(rows)) not in shared:
+            shared[key] = _fit(estimator.estimator, X, shared["Y"], rows, params)
+        return OneTarget(shared[key], estimator.column, True, {})
     count, model = count_rows(X), unfitted_copy(estimator)
     params = {
         name: copy_rows(value, rows) if is_per_row(value, count) else value

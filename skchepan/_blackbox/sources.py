@@ -44,6 +44,7 @@ class HeldOut:
     copier: CrossFitter | None = None
     #: Whether the prediction is to be learnt.
     is_learnt: bool = False
+    came_fitted: bool = False
     #: The stated columns that a fitted model does not take.
     withheld: list[int] = field(default_factory=list)
     #: Why a fitted model was taken to have seen the rows, or not.
@@ -151,8 +152,7 @@ class Fitted(Source):
             return own
         sample, subject = own.sample, _subject(own.estimator)
         try:
-            fitter = self._copier(own)
-            own.copier = fitter if not own.withheld else None
+            own.copier = fitter = self._copier(own)
             return own if seen is False else self._tried(own, fitter)
         except Exception as error:  # Copies may fail in any way, and the rows may yet be new.
             is_expected = isinstance(error, copies.NoCopyError | copies.UnderfitCopyError)
@@ -176,7 +176,7 @@ class Fitted(Source):
         estimator, sample = unfreeze(self.wrapper.estimator), self._whole_sample(plan)
         withheld = withheld_columns(estimator, sample.X, plan.survey.stated.positions)
         # If it is not called, nothing shows that it leaves its input alone.
-        own = HeldOut(sample, plan, estimator, overwrites=True, withheld=withheld)
+        own = HeldOut(sample, plan, estimator, overwrites=True, came_fitted=True, withheld=withheld)
         if sample.prediction is None:
             given = copy_table(sample.X)
             if hasattr(given, "columns") and not black_box.works_in_place(estimator):

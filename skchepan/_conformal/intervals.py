@@ -23,12 +23,15 @@ def check_side(side: object) -> str:
 
 
 def plain_intervals(
-    model: Model, X: Table, point: Floats | None, coverage: float, side: str
+    model: Model, X: Table, point: Floats | None, coverages: Floats, side: str
 ) -> Floats:
-    """Return intervals between the model's own quantiles."""
-    central = np.array([1 - coverage, 1 + coverage]) / 2
-    levels = central if side == "both" else np.array([1 - coverage, coverage])
-    return _opened(model.quantiles(X, point, levels), side, model, point)
+    """Return intervals between the model's own quantiles, (n, 2, coverages)."""
+    central = np.array([1 - coverages, 1 + coverages]) / 2
+    levels = central if side == "both" else np.array([1 - coverages, coverages])
+    ends = model.quantiles(X, point, levels.ravel()).reshape(-1, *levels.shape)
+    for k in range(len(coverages)):
+        ends[..., k] = _opened(ends[..., k], side, model, point)
+    return ends
 
 
 def conformal_scores(

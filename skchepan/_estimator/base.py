@@ -18,6 +18,7 @@ from .._blackbox.copies import served_copy
 from .._blackbox.nesting import unfreeze
 from .._blackbox.sources import Learnt, Precomputed, source_of
 from .._fit.objectives import Objective
+from .._fit.out_of_fold import OutOfFold
 from .._fit.stages import learn
 from .._inputs.rows import take_rows
 from .._inputs.settings import Settings
@@ -29,10 +30,11 @@ from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
 from .._structure.folds import FoldPlan
 from .._structure.stated import Stated
-from .._table.columns import column_name, readable
+from .._table.columns import column_name
 from .._table.familiar import Familiar
 from .._table.schema import column_labels, describe
 from .._totals.learning import learn_copula
+from .record import FitRecord
 from .serving import ServingRegressor
 from .since_fit import SinceFit
 
@@ -109,16 +111,21 @@ class DistributionRegressor(ServingRegressor, ABC):
         self
             The fitted model. If ``fit`` fails, the model stays as it was.
         """
+        self._fit(FitCall(X, y, sample_weight, groups, y_pred, params, censored))
+        return self
+
+    def _fit(self, call: FitCall) -> OutOfFold:
+        """Fit, and return the held-out forecasts, which a `JointRegressor` joins."""
         from .._network.torch_state import check_device
 
+        X = call.X
         objective, params_of_self = self._objective(), self.get_params(deep=False)
         settings = Settings.of(params_of_self, anchors_a_quantile=objective.anchors_a_quantile)
-        schema, source, seed = describe(X), source_of(self), _draw_seed(self.random_state)
+        schema, source, seed = describe(X), source_of(self), draw_seed(self.random_state)
         check_device(self.device)
         if not isinstance(self.seen, bool) and str(self.seen) != "auto":
             raise ValueError(f"seen must be True, False or 'auto', got {self.seen!r}.")
         self._keep_splits()
-        call = FitCall(X, y, sample_weight, groups, y_pred, params, censored)
         call.check(settings.stated_bounds or UNBOUNDED)
         if call.is_censored is not None and call.is_censored[call.rows].all():
             raise ValueError(
@@ -132,14 +139,12 @@ class DistributionRegressor(ServingRegressor, ABC):
         seen_rows = FitRows.of(kept, target)
 
         held_out = source.hold_out(plan)
-        out_of_fold, histories = learn(held_out, objective, settings)
-        model = out_of_fold.model
-        warn_unless_converged(histories)
-        copula = learn_copula(out_of_fold, groups)
-        key_positions = sorted(
-            {j for each, _ in model.new_cells(take_rows(kept, np.arange(1))) for j in each}
-        )
-        key_columns = [column_name(readable(kept), j) for j in key_positions]
+        fit = learn(held_out, objective, settings)
+        model = fit.out_of_fold.model
+        warn_unless_converged(fit.histories)
+        copula, record = learn_copula(fit, call.groups), FitRecord.of(params_of_self, held_out, fit)
+        widening = {j for each, _ in model.new_cells(take_rows(kept, np.arange(1))) for j in each}
+        key_columns = [column_name(plan.survey.table, j) for j in sorted(widening)]
 
         # Nothing above has changed what self has learnt, and nothing below can fail.
         for name in ("n_features_in_", "feature_names_in_", "_labels"):
@@ -155,13 +160,13 @@ class DistributionRegressor(ServingRegressor, ABC):
         self.cross_fitted_, self.n_duplicates_ = held_out.fitter is not None, plan.duplicate_count
         self.key_columns_, self.consecutive_folds_ = key_columns, held_out.plan.is_consecutive
         self._seen_rows, self._familiar = seen_rows, familiar
-        history = histories[0]
+        history = fit.histories[0]
         self.loss_curve_, self.validation_loss_curve_ = history.training, history.validation
         self.n_iter_ = history.steps
-        self.outliers_ = out_of_fold.sample.outliers
-        self._copula = copula
+        self.outliers_ = fit.out_of_fold.sample.outliers
+        self._copula, self._record = copula, record
         self._model, self._since_fit = model, SinceFit()
-        return self
+        return fit.out_of_fold
 
     def _keep_splits(self) -> None:
         """Turn a generator of splits into a list, which can be reused, cloned and pickled."""
@@ -224,6 +229,8 @@ class DistributionRegressor(ServingRegressor, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         self._keep_splits()
+        if hasattr(self, "_since_fit"):
+            self._since_fit = self._since_fit.settled()
         return super().__getstate__()
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -258,7 +265,8 @@ def _changed(estimator: Any, nested: dict[str, Any]) -> list[str]:
     ]
 
 
-def _draw_seed(random_state: Seed) -> int:
+def draw_seed(random_state: Seed) -> int:
+    """Return the one seed of a fit."""
     # With None, check_random_state would advance numpy's global generator.
     rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
     return int(rng.randint(2**31 - 1))

@@ -1,5 +1,7 @@
 """What a fitted regressor can be asked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -28,7 +30,7 @@ from .._distribution import QuantileDistribution
 from .._inputs.checks import (
     check_censored,
     check_count,
-    check_coverage,
+    check_coverages,
     check_levels,
     check_predictions,
     check_target,
@@ -42,9 +44,10 @@ from .._sample.fit_call import FitSummary
 from .._sample.fit_rows import FitRows
 from .._saving.formats import SavedEstimator
 from .._table.familiar import Familiar
-from .._table.schema import INTERVAL_LABELS, arranged, labelled
+from .._table.schema import arranged, interval_labels, labelled
 from .._target.support import Support
 from .._totals.copula import Copula
+from .record import FitRecord
 from .scoring import crps_skill, likelihood_skill
 from .since_fit import SinceFit
 
@@ -58,6 +61,8 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     _since_fit: SinceFit
     _copula: Copula
     _fit_summary: FitSummary
+    #: None in a model that an earlier release saved.
+    _record: FitRecord | None
     #: What is known of the rows of `fit`.
     _seen_rows: FitRows
     #: What the columns held in `fit`, and whether the black box may change its input.
@@ -249,7 +254,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
     def predict_interval(
         self,
         X: Table,
-        coverage: float = 0.95,
+        coverage: float | ArrayLike = 0.95,
         *,
         side: str = "both",
         strata: ArrayLike | None = None,
@@ -262,8 +267,9 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ----------
         X : table of n rows
             Rows with the columns seen in ``fit``.
-        coverage : float, default=0.95
-            The probability that an interval holds its target, strictly between 0 and 1.
+        coverage : float or array-like of shape (k,), default=0.95
+            The probability that an interval holds its target, strictly between 0 and 1. The
+            estimator is run once, however many there are.
         side : {"both", "lower", "upper"}, default="both"
             "both" gives a central interval. "upper" gives an upper limit, and the lower end is
             then the bound, or minus infinity. "lower" is the reverse.
@@ -272,24 +278,30 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
             :meth:`conformalize` was given labels. A name given to it is remembered.
         as_frame : bool, default=False
             Return a pandas frame with columns "lower" and "upper", and the index of ``X``.
+            Several coverages are their second level.
         y_pred : array-like of shape (n,), default=None
             The estimator's predictions for these rows, so that it is not called. Required
             with ``estimator="precomputed"``.
 
         Returns
         -------
-        ndarray or DataFrame of shape (n, 2)
+        ndarray or DataFrame of shape (n, 2), or ndarray of shape (n, 2, k)
             Lower and upper ends.
         """
-        coverage, point = check_coverage(coverage), self._point(X, y_pred)
+        coverages, point = check_coverages(coverage), self._point(X, y_pred)
         side, state = check_side(side), self._since_fit
         model, conformal = state.applied_to(self._model), state.conformal
         labels = labels_to_serve(conformal.strata if conformal else None, strata, X)
         if conformal is None:
-            intervals = plain_intervals(model, X, point, coverage, side)
+            intervals = plain_intervals(model, X, point, coverages, side)
         else:
-            intervals = guaranteed_intervals(model, X, point, conformal, coverage, side, labels)
-        return labelled(intervals, INTERVAL_LABELS, X) if as_frame else intervals
+            parts = [
+                guaranteed_intervals(model, X, point, conformal, each, side, labels)
+                for each in coverages.tolist()
+            ]
+            intervals = np.stack(parts, axis=2)
+        intervals = intervals if np.ndim(coverage) else intervals[..., 0]
+        return labelled(intervals, interval_labels(coverage), X) if as_frame else intervals
 
     def predict_distribution(
         self, X: Table, *, y_pred: ArrayLike | None = None
@@ -355,6 +367,13 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         self
             This model.
         """
+        self._conformalize(X_cal, y_cal, strata, y_pred, censored)
+        return self
+
+    def _conformalize(
+        self, X_cal: Table, y_cal: Any, strata: Any, y_pred: Any, censored: Any
+    ) -> Floats:
+        """Conformalize, and return the rows' lower and upper scores."""
         y_cal, censored = read_outcomes(y_cal, censored)
         y = check_target(y_cal, count_rows(X_cal))
         point = self._point(X_cal, y_pred)
@@ -372,7 +391,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         scores[lone_extremes(y, self._served.bounds, model.bounds)] = np.inf
         conformal = Conformal.of(limits, scores, is_censored, labels, column_name(strata))
         self._since_fit = state.conformalized(conformal, self._model, X_cal, point, y, is_censored)
-        return self
+        return scores
 
     def update(
         self,
@@ -467,3 +486,15 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         if is_censored is None and not self._fit_summary.censored:
             return crps_skill(rows, target, weights)
         return likelihood_skill(rows, target, np.asarray(censored, bool), weights)
+
+
+@contextmanager
+def all_or_none(models: list[Any]) -> Iterator[None]:
+    """If one of several models fails, undo what the earlier ones have learnt."""
+    before = [model._since_fit for model in models]
+    try:
+        yield
+    except BaseException:
+        for model, state in zip(models, before, strict=True):
+            model._since_fit = state
+        raise

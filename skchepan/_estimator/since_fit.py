@@ -1,5 +1,6 @@
 """All that a fitted model has learnt since `fit`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,19 +12,20 @@ from .._distribution import QuantileDistribution
 from .._drift.calibration import MOST_ROWS, Calibration
 from .._drift.drift import Drift
 from .._inputs.parts import saved_as
-from .._inputs.rows import count_rows, index_of, spread_sample, take_rows
+from .._inputs.rows import copy_rows, count_rows, index_of, spread_sample
 from .._inputs.threads import for_each
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import EncodedRows, Model
 from .._target.support import Support
 from .._totals.copula import Copula
+from .._totals.paths import Paths
 from .._totals.simulation import loadings_of
 
 # Threads pay for themselves from so many rows.
 _MANY_ROWS = 16_384
 
 
-@saved_as("since fit", "conformal", "drift", "support", "calibration")
+@saved_as("since fit", "conformal", "drift", "support", "calibration", "region")
 @dataclass(frozen=True)
 class SinceFit:
     """Replaced whole and never changed, so that another thread sees the old state or the new."""
@@ -32,8 +34,15 @@ class SinceFit:
     drift: Drift | None = None
     #: The model's support, once later targets have had their say on what `fit` inferred.
     support: Support | None = None
-    #: What `conformalize` has found that the next `update` starts from.
-    calibration: Calibration | None = None
+    #: What `conformalize` has found that the next `update` starts from. Until that is asked for, it
+    #: is the function that finds it.
+    calibration: Calibration | Callable[[], Calibration] | None = None
+    #: The thresholds of this target's side of a `JointRegressor`'s region.
+    region: Conformal | None = None
+
+    def settled(self) -> "SinceFit":
+        """Return this state without any work left over, and so without any rows."""
+        return replace(self, calibration=self.calibration()) if callable(self.calibration) else self
 
     def applied_to(self, model: Model) -> Model:
         """Return the model as it now serves."""
@@ -57,7 +66,10 @@ class SinceFit:
                 loadings[rows.positions] = loadings_of(forecast.simplified(), shared)
 
         for_each(fill, model.blocks(X, point), parallel=count > _MANY_ROWS)
-        copula = replace(copula, loadings=loadings if loadings.any() else None)
+        paths = Paths.of(copula.laws, model, X) if copula.laws else None
+        copula = replace(
+            copula, loadings=loadings if loadings.any() else None, laws=[], paths=paths
+        )
         if self.drift:
             copula = replace(copula, model_error=self.drift.model_error(copula.model_error))
         return QuantileDistribution._of(result.simplified(), copula, index_of(X))
@@ -73,13 +85,16 @@ class SinceFit:
     ) -> "SinceFit":
         """Return the state after `conformalize` has scored these rows."""
         model, rows = self._uncorrected(model), spread_sample(len(y), MOST_ROWS)
-        point = None if point is None else point[rows]
+        X, y, point = copy_rows(X, rows), y[rows], None if point is None else point[rows]
         censored = None if censored is None else censored[rows]
-        forecast, features, _ = _forecasts(model, take_rows(X, rows), point)
-        masses = model.support.masses
-        drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
-        calibration = Calibration.of(drift, forecast, features, y[rows], censored, masses)
-        return replace(self, conformal=conformal, calibration=calibration)
+
+        def calibration() -> Calibration:
+            forecast, features, _ = _forecasts(model, X, point)
+            masses = model.support.masses
+            drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
+            return Calibration.of(drift, forecast, features, y, censored, masses)
+
+        return replace(self, conformal=conformal, calibration=calibration, region=None)
 
     def updated(
         self,
@@ -94,7 +109,8 @@ class SinceFit:
         model = self._uncorrected(model)
         (forecast, features, doubts), masses = _forecasts(model, X, point), model.support.masses
         drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
-        drift = self.calibration.applied_to(drift) if self.calibration else drift
+        if isinstance(calibration := self.settled().calibration, Calibration):
+            drift = calibration.applied_to(drift)
         drift = drift.updated(forecast, features, y, delay, masses, censored, doubts)
         return SinceFit(drift=drift, support=model.support)
 

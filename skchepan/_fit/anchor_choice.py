@@ -26,27 +26,32 @@ _EVIDENCE = 2.0
 _HARMLESS_COST, _HARMLESS_LEVEL_GAP = 0.15, 0.1
 
 
-def choose_anchor(out_of_fold: OutOfFold, backtests: list[OutOfFold]) -> Anchor:
-    """Return the model's mean anchor if it costs next to nothing, and otherwise none."""
+def choose_anchor(
+    out_of_fold: OutOfFold, backtests: list[OutOfFold], *, censored: bool
+) -> tuple[Anchor, str]:
+    """Return the model's mean anchor if it costs next to nothing, or else none, and the reason."""
+    if censored:  # The black box has most likely learnt the censored values.
+        return Anchor(), "no mean can be tested on censored targets"
     model, sample = out_of_fold.model, out_of_fold.sample
     assert isinstance(model.anchor, MeanAnchor)
     inside = model.support.is_inside(sample.point, model.scale)
     # No mean lies past a bound, nor on it unless all its targets do.
     outside_errors = (sample.y - model.support.snapped(sample.point, model.scale))[~inside]
     if outside_errors.any() or not inside.any():
-        return Anchor()
+        return Anchor(), "some predictions lie on or past a bound"
     cost, error = anchor_cost(out_of_fold)
-    if _rare_values_carry_the_mean(sample):
-        suits = cost <= max(_NEGLIGIBLE_COST, _EVIDENCE * error) and not _is_biased(sample)
-    else:
-        suits = cost <= _NEGLIGIBLE_COST
+    reason, is_rare = f"the mean changes CRPS by {cost:+.1%}", _rare_values_carry_the_mean(sample)
+    if cost > max(_NEGLIGIBLE_COST, is_rare * _EVIDENCE * error):
+        return Anchor(), reason
+    if is_rare and _is_biased(sample):
+        return Anchor(), "the predictions add up to the wrong amount"
     # A backtest's rows share their errors, so there the cost must also be sure.
-    costs = map(anchor_cost, backtests)
-    if not suits or any(cost > max(_NEGLIGIBLE_COST, _EVIDENCE * error) for cost, error in costs):
-        return Anchor()
+    for cost, error in map(anchor_cost, backtests):
+        if cost > max(_NEGLIGIBLE_COST, _EVIDENCE * error):
+            return Anchor(), f"the mean changes CRPS by {cost:+.1%} in backtests"
     ends = np.array([sample.point[inside].min(), sample.point[inside].max()])
     margins = np.nan_to_num(np.abs(ends - model.bounds) / 2, posinf=0).tolist()
-    return ChosenMeanAnchor(model.anchor.bending, (margins[0], margins[1]))
+    return ChosenMeanAnchor(model.anchor.bending, (margins[0], margins[1])), reason
 
 
 def anchor_cost(out_of_fold: OutOfFold) -> tuple[float, float]:

@@ -9,7 +9,16 @@ from .._blackbox.backtesting import Findings, Trial
 from .._features.encoder import Encoded
 from .._features.encodings import fit_number
 from .._inputs.types import Floats, Indices, Mask
-from .._model.new_rows import Backtested, Inputs, NewRows, PowerLaw, later_inputs, unseen_inputs
+from .._model.new_rows import (
+    LATER,
+    UNSEEN,
+    Backtested,
+    Inputs,
+    NewRows,
+    PowerLaw,
+    later_inputs,
+    unseen_inputs,
+)
 from .._network.task import History as Training
 from .._sample.sample import Sample
 from .._structure.history import History
@@ -28,10 +37,10 @@ _PENALTY, _LOMAX_SHAPE = 0.02, 10.0
 
 def learn_new_rows(
     found: Findings, usual: OutOfFold, encoded: Encoded, objective: Objective, learner: Learner
-) -> tuple[list[OutOfFold], list[Training]]:
+) -> tuple[dict[str, OutOfFold], list[Training]]:
     """Give the model what the backtests teach. Return their forecasts, and how training went."""
     model, structure, observed = usual.model, found.structure, found.sample
-    backtested, forecasts, trainings = Backtested(), [], []
+    backtested, forecasts, trainings = Backtested(), {}, []
 
     def learn(
         trial: Trial,
@@ -60,8 +69,13 @@ def learn_new_rows(
             seeks_gaps=model.is_mixture,
         )
         networks.components, networks.odds = learnt.components, learnt.odds
-        forecasts.append(
-            OutOfFold(model.served_by(networks), learnt.completed, features, learnt.offsets, units)
+        forecasts[LATER if trial is found.later else UNSEEN] = OutOfFold(
+            model.served_by(networks),
+            learnt.completed,
+            features,
+            learnt.offsets,
+            units,
+            found.steps_of(trial),
         )
         trainings.extend(learnt.histories)
         return networks

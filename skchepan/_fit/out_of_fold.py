@@ -10,6 +10,7 @@ from .._model.component import Component
 from .._model.ensemble import RowOffset
 from .._model.model import EncodedRows, Model
 from .._sample.sample import Sample
+from .._structure.structure import Steps
 
 
 @dataclass
@@ -24,6 +25,8 @@ class OutOfFold:
     offsets: list[list[RowOffset]]
     #: The unit of each row's error.
     units: Floats
+    #: Where the rows lie along their paths, if they form any.
+    steps: Steps | None = None
 
     def forecast(self, rows: Indices) -> Hurdle:
         """Return the distributions of some rows."""

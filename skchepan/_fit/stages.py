@@ -1,6 +1,6 @@
 """Learning a model from held-out predictions. `learn` is the list of stages in the manual."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -14,7 +14,6 @@ from .._inputs.rows import copy_table
 from .._inputs.settings import Settings
 from .._inputs.types import Indices
 from .._inputs.warning_classes import SetupWarning, warn
-from .._model.anchors import Anchor
 from .._network.task import History
 from .._sample.sample import Sample, typical_error
 from .._structure.entity import held_out_size_classes, size_features
@@ -32,10 +31,21 @@ from .out_of_fold import OutOfFold
 _MOST_ENTITIES = 3
 
 
-def learn(
-    held_out: HeldOut, objective: Objective, settings: Settings
-) -> tuple[OutOfFold, list[History]]:
-    """Return the model with the rows it learnt from, and each network's history, φ's first."""
+@dataclass
+class Fit:
+    """A model, with its held-out forecasts and what else its stages have left."""
+
+    out_of_fold: OutOfFold
+    #: Those of each kind of new row that has networks of its own.
+    backtests: dict[str, OutOfFold]
+    #: φ's comes first.
+    histories: list[History]
+    #: A few words on each decision, by the parameter that would change it.
+    evidence: dict[str, str]
+
+
+def learn(held_out: HeldOut, objective: Objective, settings: Settings) -> Fit:
+    """Take the steps that the manual lists."""
     sample, plan = held_out.sample, held_out.plan
     sample = replace(sample, weights=sample.weights / sample.weights.mean())
     if sample.censored is not None and len(np.unique(sample.y[~sample.censored])) < 2:
@@ -84,14 +94,16 @@ def learn(
     out_of_fold = OutOfFold(model, learnt.completed, features, learnt.offsets, units)
 
     # 9. The networks of later rows and of unseen entities, and 10. the trends past the data.
-    backtests: list[OutOfFold] = []
-    histories = learnt.histories
+    fit = Fit(out_of_fold, {}, learnt.histories, {})
     if objective.learns_new_rows:
         observed = replace(sample, prediction=out_of_fold.points())
         found = backtest(replace(held_out, sample=observed), entities, size_classes)
-        model.structure = found.structure
-        backtests, more = learn_new_rows(found, out_of_fold, encoded, objective, learner)
-        histories += more
+        model.structure, out_of_fold.steps = found.structure, found.steps
+        fit.backtests, histories = learn_new_rows(found, out_of_fold, encoded, objective, learner)
+        fit.histories += histories
+        for name, trial in ("time", found.later), ("entities", found.unseen):
+            if trial:
+                fit.evidence[name] = f"{found.growth(trial):.1f} times the error in backtests"
         moves = objective.chooses_anchor or not objective.anchor.holds
         model.extrapolation = fit_trends(
             learnt.completed, encoded, found.tested_columns, moves=moves
@@ -99,13 +111,14 @@ def learn(
 
     # 11. The anchor.
     if sample.prediction is not None and objective.chooses_anchor:
-        # A black box has most likely learnt the censored values, and no mean can be tested on them.
-        model.anchor = (
-            choose_anchor(out_of_fold, backtests) if sample.censored is None else Anchor()
+        model.anchor, fit.evidence["statistic"] = choose_anchor(
+            out_of_fold, list(fit.backtests.values()), censored=sample.censored is not None
         )
     elif sample.prediction is not None:
         warn_of_costly_anchor(out_of_fold)
-    return replace(out_of_fold, sample=sample), histories
+    for each in fit.backtests.values():
+        each.model.anchor = model.anchor
+    return replace(fit, out_of_fold=replace(out_of_fold, sample=sample))
 
 
 def _without_outliers(sample: Sample, outliers: Indices) -> Sample:

@@ -53,10 +53,16 @@ def check_coverage(coverage: Any) -> float:
     """Return an interval's nominal coverage."""
     if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
         raise ValueError(
-            f"coverage must be one number strictly between 0 and 1, got {coverage!r}. "
+            f"coverage must be a number strictly between 0 and 1, got {coverage!r}. "
             "Write 90% as coverage=0.9."
         )
     return float(coverage)
+
+
+def check_coverages(coverage: Any) -> Floats:
+    """Return one nominal coverage, or a list of them, as a vector."""
+    several = np.ndim(coverage) == 1 and len(coverage)
+    return np.array([check_coverage(each) for each in (coverage if several else [coverage])])
 
 
 def check_target(y: Any, n_rows: int | None = None) -> Floats:
@@ -69,7 +75,7 @@ def check_target(y: Any, n_rows: int | None = None) -> Floats:
     if target.ndim not in (1, 2) or (target.ndim == 2 and target.shape[1] != 1):
         raise ValueError(
             f"y must hold a single target per row, got shape {target.shape}. "
-            "For several targets, fit one model to each."
+            "For several targets, use skchepan.JointRegressor."
         )
     target = column_or_1d(target, warn=True)
     if n_rows is not None and len(target) != n_rows:

@@ -8,7 +8,6 @@ import numpy as np
 from .._features.encodings import Encoding, encode_number
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats, Indices, Mask
-from .._structure.entity import hashes_of
 from .._structure.history import History
 from .._structure.structure import Places, Structure
 from .component import Component
@@ -18,6 +17,9 @@ from .ensemble import Ensemble
 _MOST_LOG_FACTOR = 12.0
 # A part of any error is noise that does not grow, as if it came from so many periods more.
 _NOISE_PERIODS = 2.0
+
+#: The kinds of row, each of which may have networks of its own.
+USUAL, LATER, UNSEEN = "usual", "later", "unseen"
 
 
 class Inputs(NamedTuple):
@@ -109,22 +111,26 @@ class Backtested:
     floor: float = 0.0
     unseen: NewRows | None = None
 
+    def kinds(self, places: Places) -> dict[str, Mask]:
+        """Tell which rows each kind of networks serves. Being unseen comes before being later."""
+        is_unseen = np.zeros(len(places.ahead), bool)
+        if self.unseen:
+            is_unseen |= (places.size_classes[:, self.entities] == 0).any(axis=1)
+        is_later = (places.ahead > 0) & ~is_unseen & (self.later is not None)
+        return {USUAL: ~is_unseen & ~is_later, LATER: is_later, UNSEEN: is_unseen}
+
     def cases(
         self, structure: Structure, table: Any, places: Places, point: Floats
     ) -> list[tuple[Mask, NewRows, Inputs]]:
         """Return each kind of new row in a table: its mask, its networks, and all rows' inputs."""
-        found, is_later = [], places.ahead > 0
-        if self.unseen:
+        found, kinds = [], self.kinds(places)
+        if self.unseen and kinds[UNSEEN].any():
             is_unseen = places.size_classes[:, self.entities] == 0
-            if (rows := is_unseen.any(axis=1)).any():
-                found.append(
-                    (rows, self.unseen, unseen_inputs(self.floor, point, places.ahead, is_unseen))
-                )
-                is_later &= ~rows
-        if self.later and self.history and structure.clock and is_later.any():
-            leads = structure.horizon.leads(table, structure.clock) if structure.horizon else None
-            inputs = later_inputs(
-                self.history, hashes_of(structure.series, table), point, places.ahead, leads
-            )
-            found.append((is_later, self.later, inputs))
+            inputs = unseen_inputs(self.floor, point, places.ahead, is_unseen)
+            found.append((kinds[UNSEEN], self.unseen, inputs))
+        if self.later and self.history and kinds[LATER].any():
+            steps = structure.steps(table)
+            leads = steps.ahead if structure.horizon else None
+            inputs = later_inputs(self.history, steps.series, point, places.ahead, leads)
+            found.append((kinds[LATER], self.later, inputs))
         return found

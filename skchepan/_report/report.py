@@ -110,6 +110,7 @@ class Report:
             remarks.append("fit had groups. Without them, these limits may be far too narrow.")
         if self._few:
             remarks.append("With so few independent rows, only large faults can show.")
+        remarks.append("diagnostics.summary(model) shows what fit decided about the data.")
         return [*remarks, "Findings:" if self.findings else "No findings."]
 
     def __repr__(self) -> str:

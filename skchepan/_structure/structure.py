@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats, Indices
 from .clock import Clock
-from .entity import Entity
+from .entity import Entity, hashes_of
 from .series import Horizon
 
 
@@ -19,6 +20,31 @@ class Places(NamedTuple):
     ahead: Floats
     #: Each row's size class in each entity, (n, entities).
     size_classes: Indices
+
+
+class Steps(NamedTuple):
+    """Where some rows lie along their paths."""
+
+    series: NDArray[np.int64]
+    #: A label of the origin that each was forecast from, its period, and the periods between them.
+    origins: Floats
+    periods: Floats
+    ahead: Floats
+
+    @classmethod
+    def of(
+        cls, series: Any, periods: Floats, leads: Floats | None, origins: Any, ahead: Any
+    ) -> "Steps":
+        """A table's own horizons, its `leads`, take the place of the origins that are given."""
+        periods = np.nan_to_num(periods)
+        if leads is not None:
+            return cls(series, np.round(periods - leads), periods, leads)
+        origins, ahead = np.broadcast_arrays(origins, np.maximum(ahead, 1.0), periods)[:2]
+        return cls(series, origins.astype(float), periods, ahead.copy())
+
+    def take(self, rows: Any) -> "Steps":
+        """Return those of some rows."""
+        return Steps(self.series[rows], self.origins[rows], self.periods[rows], self.ahead[rows])
 
 
 @saved_as("structure", "clock", "horizon", "series", "entities", "widening")
@@ -41,3 +67,10 @@ class Structure:
         ahead = np.fmax(self.clock.periods(table), 0) if self.clock else np.zeros(count)
         classes = np.array([each.size_classes(table) for each in self.entities], np.intp)
         return Places(ahead, classes.reshape(-1, count).T)
+
+    def steps(self, table: Any) -> Steps:
+        """Place the rows of a `readable` table along their paths."""
+        clock, horizon = self.clock, self.horizon
+        periods = clock.periods(table) if clock else np.zeros(table.shape[0])
+        leads = horizon.leads(table, clock) if clock and horizon else None
+        return Steps.of(hashes_of(self.series, table), periods, leads, 0, np.fmax(periods, 0))

@@ -1,6 +1,5 @@
 """The names of columns: those of X, recorded in `fit` and checked afterwards, and the output's."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -107,8 +106,17 @@ def check_table(X: Table) -> None:
         check_array(rows, dtype=None, accept_sparse=True, ensure_all_finite=False)
 
 
-def labelled(values: Floats, columns: Sequence[Any] | Floats, X: Table) -> Any:
+def interval_labels(coverage: Any) -> Any:
+    """Return the names of an interval's ends, each with every coverage if there are several."""
+    if not np.ndim(coverage):
+        return list(INTERVAL_LABELS)
+    import pandas as pd
+
+    return pd.MultiIndex.from_product([INTERVAL_LABELS, list(coverage)])
+
+
+def labelled(values: Floats, columns: Any, X: Table) -> Any:
     """Return a pandas frame, with the index of X if X has one."""
     import pandas as pd
 
-    return pd.DataFrame(values, index=index_of(X), columns=list(columns))
+    return pd.DataFrame(values.reshape(len(values), -1), index=index_of(X), columns=columns)

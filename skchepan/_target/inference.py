@@ -121,9 +121,7 @@ def _short_of_unreached_bounds(support: Support, bounds: Bounds, y: Floats) -> S
         low, high = grid.values(grid.positions(ends) + steps).tolist()
         return replace(support, bounds=(low, high))
     low, high = np.where(is_unreached, ends, UNBOUNDED).tolist()
-    width = np.quantile(
-        np.minimum(y - low, high - y), float(__import__("os").environ.get("Q", 0.25))
-    )
+    width = np.quantile(np.minimum(y - low, high - y), _WITHIN_THE_LINK)
     least, greatest = np.quantile(y, [_UNUSUAL, 1 - _UNUSUAL]).tolist()
     return replace(support, link=Link((low, high), float(width), (least, greatest)))
 

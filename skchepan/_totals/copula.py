@@ -7,11 +7,11 @@ no single row's distribution changes. e belongs to the row, and fₖ to its grou
 rows share m, the model's own error, which does not average out in a large total. They also share
 d, the model's doubt past the data, in which each row has its own part λ.
 
-`simulation.py` draws from it.
+A time and entities can take the place of groups, as in `paths.py`. `simulation.py` draws from it.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,18 +19,29 @@ import numpy as np
 from .._inputs.parts import saved_as
 from .._inputs.types import Floats, Indices, Mask
 from .._inputs.warning_classes import SetupWarning, warn
+from .paths import PathLaw, Paths
 
 #: With fewer groups of several rows, the correlation is set to an upper confidence limit.
 ENOUGH_GROUPS = 10
 _INDEPENDENT = "If they are independent, say so with groups=np.arange(n)."
 _UNKNOWN = (
     "These rows do not know how closely their errors move together. If some share a day, a store "
-    "or the like, pass those labels as groups, to fit and then here. If these are totals, sum "
-    f"their rows instead. {_INDEPENDENT}"
+    "or the like, pass those labels as groups, to fit and then here, or name their columns as "
+    f"time or entities. If these are totals, sum their rows instead. {_INDEPENDENT}"
 )
 
 
-@saved_as("copula", "had_groups", "correlation", "group_count", "model_error", "names", "loadings")
+@saved_as(
+    "copula",
+    "had_groups",
+    "correlation",
+    "group_count",
+    "model_error",
+    "names",
+    "loadings",
+    "laws",
+    "paths",
+)
 @dataclass(frozen=True)
 class Copula:
     """What is known of the dependence between rows. The defaults know nothing."""
@@ -47,6 +58,9 @@ class Copula:
     names: list[str] | None = None
     #: λ, for each row of a distribution, or None if it is 0 for all.
     loadings: Floats | None = None
+    #: A model's law for each kind of row, if it has a time or entities, and a distribution's paths.
+    laws: list[PathLaw] = field(default_factory=list)
+    paths: Paths | None = None
 
     @property
     def correlations(self) -> list[float]:
@@ -55,7 +69,27 @@ class Copula:
 
     def take(self, rows: Any) -> "Copula":
         """Return what joins some of the rows."""
-        return self if self.loadings is None else replace(self, loadings=self.loadings[rows])
+        if self.loadings is None and self.paths is None:
+            return self
+        loadings = None if self.loadings is None else self.loadings[rows]
+        return replace(self, loadings=loadings, paths=self.paths and self.paths.take(rows))
+
+    def along_paths(self) -> "Copula":
+        """Return the copula whose factors are those of the paths, with each row's own shares."""
+        if self.paths is None:
+            raise ValueError(
+                "groups='auto' joins rows by the model's time and entities, and it has neither. "
+                "State them with time= or entities=, or pass labels as groups, to fit and here."
+            )
+        return replace(self, correlation=np.ones(3))
+
+    def within_groups(self, *, are_independent: bool) -> "Copula":
+        """Return the copula for stated groups. New rows also share what backtested ones did."""
+        loadings = self.loadings
+        if self.paths is not None and self.paths.common.any() and not are_independent:
+            own = np.zeros(len(self.paths.common)) if loadings is None else loadings
+            loadings = np.copysign(np.maximum(np.abs(own), np.sqrt(self.paths.common)), own)
+        return replace(self, loadings=loadings, paths=None)
 
     def matched(self, groups: Indices | None, names: list[str] | None, count: int) -> Indices:
         """Return the groups of `count` rows, a column for each ρ, or refuse if that is a guess."""
@@ -104,11 +138,12 @@ class Copula:
         groups: Iterable[Floats],
         model: Floats,
         doubt: Floats | None = None,
-        joined: Mask | bool = True,
+        joined: Mask | Floats | bool = True,
     ) -> Floats:
         """Return z, (rows, draws), given the draws of e, each f, m and d. It overwrites `own`.
 
         Where a row is not `joined` to another by a column, (rows, columns), e stands in for that f.
+        Along paths, that table holds the rows' shares.
         """
         rest = 1 - self.model_error
         shares = np.atleast_2d(joined * np.array(self.correlations, own.dtype))

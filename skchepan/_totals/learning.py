@@ -10,11 +10,14 @@ from scipy.optimize import minimize_scalar
 from .._curves.hurdle import Hurdle
 from .._curves.scores import weighted_crps
 from .._fit.out_of_fold import OutOfFold
+from .._fit.stages import Fit
 from .._inputs.rows import spread_sample
 from .._inputs.types import Floats, Indices
+from .._model.new_rows import USUAL
 from .._table.labels import group_names
 from .completion import completed_targets
 from .copula import ENOUGH_GROUPS, Copula
+from .path_learning import learn_path_law
 from .simulation import Factors, looked_up, quantile_table, sensitivities, summed_by
 
 # The search for ρ simulates about this many rows. Large groups are thinned before any is left out.
@@ -26,11 +29,12 @@ _CONFIDENCE = 0.9
 _BIAS_ROWS, _EXACT_ROWS = 50_000, 2000
 
 
-def learn_copula(out_of_fold: OutOfFold, given_groups: Any = None) -> Copula:
+def learn_copula(fit: Fit, given_groups: Any = None) -> Copula:
     """Return the correlation within each column of groups, and the model's own error.
 
     `given_groups` is the argument of `fit`, from which only the columns' names are read.
     """
+    out_of_fold = fit.out_of_fold
     groups = out_of_fold.sample.groups
     columns = [] if groups is None else list(groups.T)
     sizes = [np.bincount(column) for column in columns]
@@ -57,7 +61,11 @@ def learn_copula(out_of_fold: OutOfFold, given_groups: Any = None) -> Copula:
         sampling_variance += companions @ correlations / len(out_of_fold.sample.y)
 
     # 3. v is the expected square of the bias.
-    return replace(copula, model_error=float(min(bias**2 + sampling_variance, 1)))
+    copula = replace(copula, model_error=float(min(bias**2 + sampling_variance, 1)))
+
+    # 4. The paths of each kind of row.
+    kinds = {USUAL: out_of_fold} | fit.backtests if out_of_fold.steps else {}
+    return replace(copula, laws=[learn_path_law(*pair) for pair in kinds.items()])
 
 
 def _best_correlations(out_of_fold: OutOfFold, learnt: list[int], copula: Copula) -> Floats:

@@ -12,6 +12,7 @@ from .._curves.distribution import Distribution
 from .._inputs.rows import blocks
 from .._inputs.types import Floats, Indices
 from .copula import Copula
+from .paths import PathFactors
 
 # A table of quantiles reaches this far in z, where the level is about one in a million.
 _REACH = 4.75
@@ -114,7 +115,10 @@ def simulated_totals(
     """
     count, draws = len(totals), factors.draws
     order, cells = np.argsort(totals, kind="stable"), draws // _DRAWS_PER_CELL
-    groups = groups.reshape(count, -1)
+    groups, along = groups.reshape(count, -1), None
+    if copula.paths is not None:
+        along = PathFactors(copula.paths, totals, lambda size: Factors(size, draws, rng).of)
+        order = along.order
     model, doubt = Factors(2, draws, rng).of(np.arange(2))
     own, places = Factors(count, draws, rng), np.arange(count) if places is None else places
     ordered_totals = np.append(totals[order], -1)
@@ -126,8 +130,10 @@ def simulated_totals(
         sums[0] = unfinished
         for inner in blocks(len(chosen), _DRAW_BLOCK // draws):
             some = chosen[inner]
-            shared, joined = map(factors.of, groups[some].T), groups[some] >= 0
-            z = copula.take(some).scores(own.of(places[some]), shared, model, doubt, joined)
+            joining = copula.take(some)
+            shared = along.of(some) if along else map(factors.of, groups[some].T)
+            joined = joining.paths.shares.astype(np.float32) if joining.paths else groups[some] >= 0
+            z = joining.scores(own.of(places[some]), shared, model, doubt, joined)
             part = summed_by(totals[some], looked_up(table[inner], z))
             sums[totals[some[0]] - first :][: len(part)] += part
         # The last total may go on into the next block.

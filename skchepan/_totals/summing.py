@@ -4,6 +4,7 @@ A total has the same form as any row: a few point masses, and a curve within bou
 grid. Its bounds and its mean are known exactly. The rest is read from the draws.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ from .copula import Copula
 from .simulation import Factors, quantile_table, simulated_totals
 
 # Of a total's sorted draws, the middle one of every few is kept, which is enough for their shape.
-_DRAWS, _THINNING = 8000, 5
+DRAWS, _THINNING = 8000, 5
 # A value between the bounds is a mass if it holds this share of the draws. That is twice what one
 # entry of a row's table of quantiles can hold.
 _LEAST_SHARE = 0.0075
@@ -60,19 +61,30 @@ def sum_rows(
     if grid:
         low, high = grid.nearest(low), grid.nearest(high)
 
-    basis, start = KnotBasis(), 0
-    result = Hurdle.blank(basis, grid, len(mean), _MOST_MASSES)
     # Each total is read alone, so all can use the same draws. Then none depends on the others.
     places, numbers = _numbered_within(totals, np.arange(len(rows)))[0], np.empty_like(groups)
     for column, labels in enumerate(groups.T):
         codes, sizes = _numbered_within(totals, labels)
         # A row that is alone in its group needs no factor, and its draws then stay stratified.
         numbers[:, column] = np.where(sizes > 1, codes * groups.shape[1] + column, -1)
-    factors = Factors(numbers.max(initial=0) + 1, _DRAWS, rng)
-    for draws in simulated_totals(rows, totals, numbers, copula, factors, rng, places):
+    factors = Factors(numbers.max(initial=0) + 1, DRAWS, rng)
+    draws = simulated_totals(rows, totals, numbers, copula, factors, rng, places)
+    return distribution_of_draws(draws, (low, high), mean, grid)
+
+
+def distribution_of_draws(
+    blocks_of_draws: Iterable[Floats],
+    bounds: tuple[Floats, Floats],
+    means: Floats,
+    grid: Grid | None,
+) -> Distribution:
+    """Return the distributions with these bounds and means that follow draws, (totals, `DRAWS`)."""
+    basis, start, (low, high) = KnotBasis(), 0, bounds
+    result = Hurdle.blank(basis, grid, len(means), _MOST_MASSES)
+    for draws in blocks_of_draws:
         some = slice(start, start + len(draws))
         start = some.stop
-        result.put(some, _from_draws(draws, (low[some], high[some]), mean[some], basis, grid))
+        result.put(some, _from_draws(draws, (low[some], high[some]), means[some], basis, grid))
     return _without_empty_masses(result).simplified()
 
 

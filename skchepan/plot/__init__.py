@@ -9,6 +9,7 @@ from ._density import DensityDisplay
 from ._fan import FanChartDisplay
 from ._pit import PITDisplay
 from ._rolling import RollingCoverageDisplay
+from ._width import WidthDisplay
 
 __all__ = [
     "CalibrationDisplay",
@@ -16,4 +17,5 @@ __all__ = [
     "FanChartDisplay",
     "PITDisplay",
     "RollingCoverageDisplay",
+    "WidthDisplay",
 ]

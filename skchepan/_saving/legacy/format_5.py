@@ -50,7 +50,7 @@ def migrate(state: State) -> State:
     if "max_iter" in state:
         state |= {"time": "auto", "entities": "auto", "seen": "auto"}
     if "_since_fit" in state:
-        state["_withheld"] = []
+        state["_withheld"], state["_record"] = [], None
         no_rows = {KIND: "seen rows", "hashes": np.empty(0, np.uint32), "limit": 0, "chance": 1.0}
         state["_seen_rows"] = state["_seen_rows"] or no_rows
         state["_familiar"] = state["_familiar"] or {KIND: "format 1 familiar"}

@@ -1,0 +1,1 @@
+"""Showing what `fit` decided, and why an interval is wide."""
