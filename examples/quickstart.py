@@ -56,4 +56,5 @@ for ax, (name, black_box) in zip(axes, black_boxes.items(), strict=True):
 figure.savefig("quickstart.png")
 print("Lower scores are better. An interval of counts holds both its ends, so it covers more.")
 print("Saved quickstart.png")
+print(f"\n{diagnostics.summary(model)}")
 print(f"\n{name}: {diagnostics.report(model, X_test, y_test)}")

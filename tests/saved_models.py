@@ -13,14 +13,16 @@ from sklearn.multioutput import MultiOutputRegressor
 from toys import (
     CityFlag,
     Constant,
+    Doubting,
     FirstColumn,
     Logarithm,
     StoreNumber,
+    TwoColumns,
     messy_table,
     random_walk_backtest,
 )
 
-from skchepan import ChePANRegressor, QuantileDistribution, predict_distribution
+from skchepan import ChePANRegressor, JointRegressor, QuantileDistribution, predict_distribution
 from skchepan.baselines import CCNRegressor, LaplaceRegressor, NormalRegressor
 
 FOLDER = Path(__file__).parent / "saved"
@@ -60,6 +62,10 @@ def fuller_answers(name, model):
     """What the fixtures record from format 4 on. Some of the rows lie past the data."""
     if isinstance(model, QuantileDistribution):
         return np.column_stack(answers_of_rows(model))
+    if name == "joint":
+        return model.predict_region(ROWS, 0.8)
+    if name == "joint distribution":
+        return model.sample(4, random_state=0)
     if name == "backtest":
         rows, _, last = random_walk_backtest(12, np.ones(4))
         return np.column_stack(
@@ -159,6 +165,15 @@ def fitted_models():
     rows, walks, last = random_walk_backtest(12, np.ones(4))
     backtest = chepan("precomputed").fit(rows[:-32], walks[:-32], y_pred=last[:-32])
     models["backtest"] = backtest
+    models["paths"] = backtest.predict_distribution(rows[-32:], y_pred=last[-32:])
+    models["positive"] = chepan(bounds=(0, None)).fit(X_fit, np.exp(y_fit / 2))
+    models["rest of a life"] = models["positive"].predict_distribution(ROWS).truncate(0.5)
+    models["own spread"] = chepan(Doubting()).fit(X_fit, y_fit)
+    both = JointRegressor(chepan(TwoColumns(), seen=False)).fit(
+        X_fit, np.column_stack([y_fit, noise + y_fit])
+    )
+    models["joint"] = both.conformalize(X[350:], np.column_stack([y[350:], 2 * y[350:]]))
+    models["joint distribution"] = both.predict_distribution(ROWS)
     models["censored"] = chepan(statistic="auto").fit(
         X_fit, y_fit.clip(max=2.5), censored=y_fit > 2.5
     )

@@ -31,7 +31,9 @@ BENCHMARKS = {
     "known_truth": r"\ngamma +\d",
     "findings": r"\nconstant noise +\d",
     "own_rows": r"\nspare rows +\d",
-    "new_rows": r"\nnewcomers +\d",
+    "new_rows": r"\nunseen +\d",
+    "forecasts": r"\nskchepan +\d",
+    "several_targets": r"\nmeap01 +\d",
     "durations": r"\npassed +\d",
     "totals": r"mean +zeros +\d",
     "seeds": r"\n0 +ames +\d",
@@ -105,7 +107,7 @@ def test_quick_benchmark(name, run):
 
 @pytest.mark.script
 def test_quick_scale_benchmark():
-    assert re.search(r"\n0 +200 +\d", run_apart("benchmarks/scale", "--quick"))
+    assert re.search(r"\n0 +wide +200 +\d", run_apart("benchmarks/scale", "--quick"))
 
 
 # The forests of scikit-learn 1.7.0 take a target of whole numbers for classes.

@@ -18,6 +18,21 @@ class FirstColumn:
         return self.slope * np.asarray(first, dtype=float) + self.offset
 
 
+class Doubting(FirstColumn):
+    """A fitted black box that gives standard deviations."""
+
+    def predict(self, X, return_std=False):
+        point = super().predict(X)
+        return (point, np.where(X["city"] == "loud", 1.5, 0.3)) if return_std else point
+
+
+class TwoColumns(FirstColumn):
+    """A fitted black box of two targets."""
+
+    def predict(self, X):
+        return np.column_stack([super().predict(X)] * 2)
+
+
 class Constant:
     """A fitted black box that takes any table."""
 

@@ -1,7 +1,7 @@
-"""An unfitted model on tables in their own order, when new rows are later, newcomers or mixed in.
+"""An unfitted model on tables in their own order. New rows are later, unseen or mixed in.
 
-skchepan is told nothing. The yardstick is plain conformal with folds that rehearse the new rows.
-"fits" counts those of the black box, which are six on a table with no key.
+skchepan is told nothing. The yardstick is plain conformal with folds that stand for the new rows.
+"fits" counts those of the black box, which are six on a table with no time or entity.
 """
 
 from time import process_time
@@ -17,7 +17,7 @@ from xgboost import XGBRegressor
 
 from skchepan import ChePANRegressor
 
-bench = Bench.start(__file__, __doc__, situations=["later", "newcomers", "mixed in"])
+bench = Bench.start(__file__, __doc__, situations=["later", "unseen", "mixed in"])
 
 
 class Counted(XGBRegressor):
@@ -31,14 +31,14 @@ class Counted(XGBRegressor):
 
 
 def new_rows_and_groups(marks, situation):
-    """Return which rows are new, and the groups that rehearse them, if the table has any."""
+    """Return which rows are new, and the groups that stand for them, if the table has any."""
     rng, rows = np.random.default_rng(1), np.arange(len(marks))
     if situation == "mixed in":
         return rng.uniform(size=len(rows)) < 0.25, rows
     if situation == "later" and "_time" in marks:
         time = marks["_time"].to_numpy()
         return time > np.quantile(time, 0.85), pd.cut(time, 6, labels=False)
-    if situation == "newcomers" and "_entity" in marks:
+    if situation == "unseen" and "_entity" in marks:
         entity = marks["_entity"].to_numpy()
         return (rng.uniform(size=entity.max() + 1) < 0.3)[entity], entity
     return None

@@ -32,6 +32,22 @@ ORDERED = {
     "wages": "lwage",
 }
 DURATIONS = ["breast_cancer", "churn", "gammopathy", "recidivism", "unemployment"]
+# Panels of series, with the length of their season.
+PANELS = {
+    "departures": 12,
+    "trips": 4,
+    "home_sales": 12,
+    "shares": 52,
+    "riders": 7,
+    "deaths": 52,
+    "exports": 1,
+    "migration": 4,
+}
+# Small tables with several targets, and the columns from which those are predicted.
+SEVERAL_TARGETS = {
+    "meap01": (["math4", "read4"], ["lunch", "enroll", "exppp"]),
+    "teams": (["R", "RA", "W"], ["yearID", "G", "H", "HR", "HA", "HRA", "E"]),
+}
 YEAR_FILE = "YearPredictionMSD.txt"
 
 
@@ -52,6 +68,15 @@ def load_marked(folder, part, name, target):
     X, y = _read(folder / part / f"{name}.csv.gz", target)
     marks = X.filter(regex="^_")
     return X.drop(columns=marks.columns), y, marks
+
+
+def load_several(folder, name):
+    """Return frames of the features and of several targets."""
+    table, (targets, features) = (
+        pd.read_csv(folder / "field" / f"{name}.csv.gz"),
+        SEVERAL_TARGETS[name],
+    )
+    return table[features], table[targets]
 
 
 def _read(path, target, dropped=""):
@@ -102,7 +127,7 @@ def write_stand_ins(folder, n_rows=240):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(n_rows, 90))
     y = np.exp(2 * X[:, 0] + X[:, 1] * rng.normal(size=n_rows))
-    for part in ("uci", "tables", "field", "ordered", "durations"):
+    for part in ("uci", "tables", "field", "ordered", "durations", "panels"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for name in UCI:
         np.savez(folder / "uci" / name, X=X[:, :3], y=y)
@@ -117,6 +142,11 @@ def write_stand_ins(folder, n_rows=240):
     marked.to_csv(folder / "ordered" / f"{name}.csv.gz", index=False)
     durations = table.assign(time=y, censored=X[:, 2] < 0.3)
     durations.to_csv(folder / "durations" / f"{DURATIONS[0]}.csv.gz", index=False)
+    panel = pd.DataFrame({"series": rows // 80, "date": rows % 80, "y": y})
+    panel.to_csv(folder / "panels" / f"{next(iter(PANELS))}.csv.gz", index=False)
+    name, (targets, features) = next(iter(SEVERAL_TARGETS.items()))
+    several = pd.DataFrame(X[:, : len(targets + features)], columns=targets + features)
+    several.to_csv(folder / "field" / f"{name}.csv.gz", index=False)
     songs = pd.DataFrame(50 * X, index=np.round(2011 - y).astype(int))
     songs.to_csv(folder / YEAR_FILE, header=False)
     return folder

@@ -21,12 +21,12 @@ def without(name, replacement):
     return lambda: patch(f"skchepan.{name}", replacement)
 
 
-def normal_curve(basis, y, weights, statistic):
+def normal_curve(basis, y, weights, statistic, **settings):
     values = stats.norm(y.mean(), y.std()).ppf((np.arange(len(y)) + 0.5) / len(y))
-    return fit_curve(basis, values, np.ones(len(y)), statistic)
+    return fit_curve(basis, values, np.ones(len(y)), statistic, **settings)
 
 
-def no_correction(curves, *_):
+def no_correction(curves, *_, **__):
     return curves.basis, 0.0, np.zeros(curves.basis.size)
 
 

@@ -2,52 +2,33 @@
 Why is this interval wide?
 ==========================
 
-scikit-learn's inspection tools explain whatever ``predict`` returns. Give them a regressor that
-returns the interval's width, and they explain the uncertainty instead of the prediction.
+``explain_width`` gives each column a factor. A typical width, times a row's factors, is its own.
 """
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.inspection import PartialDependenceDisplay, permutation_importance
-from sklearn.linear_model import LinearRegression
 
-from skchepan import ChePANRegressor
+from skchepan import ChePANRegressor, diagnostics
 
-
-class Width(RegressorMixin, BaseEstimator):
-    def __init__(self, model):
-        self.model = model
-
-    def fit(self, X, y=None):
-        self.fitted_ = True
-        return self
-
-    def predict(self, X):
-        lower, upper = self.model.predict_interval(X, coverage=0.9).T
-        return upper - lower
-
-
-# Distance sets a delivery's time, but the traffic and the parcels set how sure it is.
+# Distance sets a delivery's time, but the vehicle and the parcels set how sure it is.
 rng = np.random.default_rng(0)
-X = pd.DataFrame(rng.uniform(size=(3000, 3)) * [20, 1, 10], columns=["km", "traffic", "parcels"])
-spread = 1 + 6 * X["traffic"] ** 2 + 0.2 * X["parcels"]
-minutes = 30 + 3 * X["km"] + rng.normal(0, spread)
-model = ChePANRegressor(LinearRegression(), random_state=0).fit(X, minutes)
+X = pd.DataFrame(
+    {
+        "km": rng.uniform(0, 20, 3000),
+        "parcels": rng.integers(1, 10, 3000),
+        "vehicle": rng.choice(["bicycle", "van"], 3000, p=[0.7, 0.3]),
+    }
+)
+spread = np.where(X["vehicle"] == "van", 3, 1) * np.sqrt(X["parcels"])
+model = ChePANRegressor(random_state=0).fit(X, 30 + 3 * X["km"] + rng.normal(0, spread))
 
 # %%
-# Shuffling a column changes the widths only if they depend on it. No outcomes are needed.
+# No outcomes are needed, only some ordinary rows to compare with.
 
-rows = X[:300]
-width = Width(model).fit(rows)
-change = permutation_importance(
-    width, rows, width.predict(rows), scoring="neg_mean_absolute_error", random_state=0
-)
-for column, size in zip(X, change.importances_mean, strict=True):
-    print(f"Shuffling {column} changes the width by {size:.1f} minutes")
+delivery = pd.DataFrame({"km": [12.0], "parcels": [2], "vehicle": ["van"]})
+found = diagnostics.explain_width(model, delivery, background=X, coverage=0.9)
+print(found)
 
-_, ax = plt.subplots(figsize=(9, 3), layout="constrained")
-display = PartialDependenceDisplay.from_estimator(width, rows, list(X), grid_resolution=20, ax=ax)
-display.axes_[0, 0].set_ylabel("Width of the 90% interval")
+found.plot(ax=plt.subplots(figsize=(7, 2.5), layout="constrained")[1])
 plt.show()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from toys import SMALL, FirstColumn, covered, gaussian, messy_table, widths
+from toys import SMALL, FirstColumn, barely_trained, covered, gaussian, messy_table, widths
 
 from skchepan import ChePANRegressor
 
@@ -89,3 +89,14 @@ def test_an_older_model_keeps_the_width_that_its_scores_show(version):
     conformal, plain = widths(model, X).mean(), np.diff(model.predict(X, [0.05, 0.95])).mean()
     assert conformal > 1.5 * plain
     assert widths(model.update(X[:1], 2 * y[:1]), X).mean() == pytest.approx(conformal, rel=0.2)
+
+
+def test_the_start_of_update_is_found_late_and_saves_no_rows():
+    (X, y), model = gaussian(200, seed=1), barely_trained(FirstColumn()).fit(*gaussian(100))
+    model.conformalize(X, 2 * y)
+    assert callable(model._since_fit.calibration)
+    lazy, saved, first = copy.copy(model._since_fit), pickle.dumps(model), X[0].tobytes()
+    assert first not in saved
+    X[:], model._since_fit = 0, lazy
+    updated = [each.update(*gaussian(20, seed=2)) for each in (model, pickle.loads(saved))]
+    assert_array_equal(*(each.predict_interval(gaussian(5)[0]) for each in updated))
