@@ -15,7 +15,7 @@ from ._wrappers import (
     update,
 )
 
-__version__ = "1.4.0"
+__version__ = "1.5.0"
 
 __all__ = [
     "ChePANRegressor",

@@ -42,6 +42,10 @@ class QuantileDistribution:
     Every method counts the point masses, such as one at 0. Probability that would fall outside
     the bounds is a mass on them too. For a target on a grid, the distribution is discrete.
 
+    See Also
+    --------
+    JointDistribution : The distributions of several targets.
+
     Examples
     --------
     >>> from sklearn.linear_model import Ridge
@@ -408,9 +412,9 @@ class QuantileDistribution:
 
             along = PathFactors(paths, np.zeros(len(self), np.intp), lambda _: normals)
             shared = [each[np.argsort(along.order)] for each in along.of(along.order)]
-        own, doubt = rng.normal(size=shape), rng.normal(size=size)
+        own, epistemic = rng.normal(size=shape), rng.normal(size=size)
         return self.ppf(
-            ndtr(copula.scores(own, shared, model, doubt, paths.shares if paths else True))
+            ndtr(copula.scores(own, shared, model, epistemic, paths.shares if paths else True))
         )
 
     def _joined_by(self, groups: Any) -> tuple[Copula, Indices]:

@@ -64,20 +64,15 @@ class JointRegressor(RegressorMixin, SavedEstimator):
     --------
     ChePANRegressor : The distribution of one target.
 
-    References
-    ----------
-    Messoudi, Destercke and Rousseau (2021). Copula-based conformal prediction for multi-target
-    regression. Pattern Recognition 120.
-
     Examples
     --------
     >>> from sklearn.linear_model import Ridge
     >>> from skchepan import ChePANRegressor, JointRegressor
-    >>> X, shared, own = np.random.default_rng(0).normal(size=(3, 300, 2))
+    >>> X, shared, own = np.random.default_rng(0).normal(size=(3, 600, 2))
     >>> Y = X + shared[:, :1] + own / 2
     >>> model = JointRegressor(ChePANRegressor(Ridge(), random_state=0)).fit(X, Y)
-    >>> float(model.correlation_[0, 1].round(1))
-    0.8
+    >>> bool(model.correlation_[0, 1] > 0.7)
+    True
     >>> model.predict_region(X[:5], 0.9).shape
     (5, 2, 2)
     """

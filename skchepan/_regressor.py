@@ -16,25 +16,49 @@ class ChePANRegressor(DistributionRegressor):
     integrated in closed form, and the result can be anchored: the regressor's prediction is
     then its mean, median or another statistic. Quantiles cannot cross.
 
-    Most users set only the four parameters listed first. The others are advanced.
+    Most users set only the parameters listed first. The others are advanced.
 
     Parameters
     ----------
     estimator : regressor, "network", "precomputed" or None, default=None
         The black box. An unfitted one is copied, cross-fitted with ``cv`` and refitted on all
         rows. A fitted or frozen one is never changed. If it was trained on the rows of ``fit``,
-        copies of it give the held-out predictions. None means ``HistGradientBoostingRegressor``.
+        copies of it give the held-out predictions. None means ``HistGradientBoostingRegressor``,
+        behind encoders if X has words or dates.
         "network" learns the point prediction together with the distribution. "precomputed" means
         that there is no model, and every call brings ``y_pred``.
     statistic : {"auto", "mean", "median", "q0", "q1"}, float or None, default="auto"
         What the prediction is: the distribution's mean, median, minimum, maximum, or its
         quantile at a level in (0, 1). None lets the distribution move off the prediction. "auto"
         keeps the mean where that costs next to nothing, and is otherwise None.
+
+        .. versionchanged:: 1.4
+           The default was "mean".
     bounds : (low, high), "auto" or None, default="auto"
         Limits of the target, either of which may be None. A target past stated ones is an error.
         "auto" infers 0, 1, 100 or an end that the targets pile up on, and moves out for later
         targets that pass it. A row that is predicted on or past a bound is not anchored.
         None infers nothing, so every row is anchored.
+
+        .. versionchanged:: 1.5
+           No probability lies on a bound that no target equals.
+    time : column, list of columns, "auto" or None, default="auto"
+        The rows' time, by name or position. A list goes from coarse to fine, as in
+        ``["year", "month"]``. Later rows get the errors that backtests show. None says that there
+        is none. A fitted estimator that was not trained on the column is not given it.
+
+        .. versionadded:: 1.5
+    entities : column, list, "auto" or None, default="auto"
+        The columns that name a shop, a person or a series. An inner list names one together, as in
+        ``[["store", "aisle"]]``. Rows of an unseen one get the errors of those that were held out
+        whole. None says that there are none.
+
+        .. versionadded:: 1.5
+    seen : bool or "auto", default="auto"
+        Whether a fitted estimator was trained on the rows of ``fit``. "auto" tests that on copies.
+        False spares those fits, and the check that ``conformalize`` makes.
+
+        .. versionadded:: 1.5
     random_state : int, RandomState or None, default=None
         Seeds the folds, the network and the default estimator, but never your estimator.
 
@@ -43,7 +67,10 @@ class ChePANRegressor(DistributionRegressor):
     cv : int, splitter or iterable of splits, default=5
         How the estimator is cross-fitted. An int keeps ``groups`` whole, and usually shuffles.
         Rows that no split tests are left out of the network's training. The network's validation
-        follows a splitter, whatever the estimator. A splitter turns off the search for keys.
+        follows a splitter, whatever the estimator.
+
+        .. versionchanged:: 1.5
+           A splitter, or ``groups``, no longer turns off ``time`` and ``entities``.
     n_jobs : int or None, default=None
         The number of joblib workers for cross-fitting.
     discrete : bool or "auto", default="auto"
@@ -53,8 +80,8 @@ class ChePANRegressor(DistributionRegressor):
         a quantile, that is the grid value nearest the prediction. With False,
         only an end of the range can carry a point mass.
     drop_outliers : bool, default=True
-        Learn the distribution without a single slip or a code, such as 99999 for "unknown", and
-        warn. Real large values are kept. The estimator is still trained on all.
+        Learn the distribution without a single data-entry error or a code, such as 99999 for
+        "unknown", and warn. Real large values are kept. The estimator is still trained on all.
     n_neighbors : int, default=0
         Above 0, the network also reads that many nearest training rows, up to 256; 8 suits most
         tables. **The model then holds up to 50,000 training rows with their targets**, and
@@ -87,12 +114,12 @@ class ChePANRegressor(DistributionRegressor):
     key_columns_ : list
         The names, or else the positions, of the columns whose later or unseen values widen a row.
     consecutive_folds_ : bool
-        Whether ``fit`` chose folds of consecutive rows, for a series with no key or for an
+        Whether ``fit`` chose folds of consecutive rows, for a series with no time or for an
         estimator that makes lags.
     n_duplicates_ : int
         The number of rows that were taken for copies of others, and kept in their fold.
     outliers_ : ndarray
-        The targets that were left out as slips or codes.
+        The targets that were left out as data-entry errors or codes.
     bounds_ : tuple of (float or None)
         The bounds in force, stated or inferred, with None for an open end.
     point_masses_ : ndarray of shape (k,)
@@ -112,6 +139,15 @@ class ChePANRegressor(DistributionRegressor):
         The number of columns in X, if it had columns.
     feature_names_in_ : ndarray of str
         The names of those columns, if they had names.
+
+    See Also
+    --------
+    JointRegressor : One distribution for several targets.
+    skchepan.diagnostics.summary : Shows what ``fit`` decided.
+
+    References
+    ----------
+    Brando et al. ChePAN: Constrained Black-Box Uncertainty Modelling with Quantile Regression.
 
     Examples
     --------

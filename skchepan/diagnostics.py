@@ -176,6 +176,10 @@ def report(
     Report
         Coverage, sums of the target, skill and findings. Print it, or call its ``plot``.
 
+    See Also
+    --------
+    summary : Shows what ``fit`` decided, and needs no rows.
+
     Examples
     --------
     >>> from sklearn.linear_model import Ridge
@@ -345,7 +349,7 @@ def unfamiliar(model: Any, X: Table) -> Any:
     -------
     ndarray of bool, shaped like X
         True for a number or time outside its column's range, a new category, or a gap in a
-        column that had none, and in the ``key_columns_`` of a later row or a newcomer.
+        column that had none, and in the ``key_columns_`` of a later row or an unseen entity.
         It is a sparse array if X is sparse. If Pipeline steps come before
         the regressor, the columns are those that they hand it. In a column of more than 4,096
         categories, some new ones pass for known.

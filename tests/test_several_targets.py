@@ -46,7 +46,7 @@ def test_a_search_scores_several_targets(routing, two_targets):
     assert search.best_index_ == 1
 
 
-@pytest.mark.parametrize("name", [name for name in plot.__all__ if name.endswith("Display")])
+@pytest.mark.parametrize("name", [name for name in plot.__all__ if name != "WidthDisplay"])
 def test_displays_refuse_several_targets(name, two_targets):
     model, both = two_targets
     with pytest.raises(ValueError, match="one target at a time"):

@@ -1,6 +1,6 @@
 """ChePAN as the paper prints it: Algorithms 1, 3 and 4 with the median anchor.
 
-The slips stay in, so the integral stops a term short and quantiles can cross. The paper does
+The misprints stay in, so the integral stops a term short and quantiles can cross. The paper does
 not give the optimiser, the batch size, the levels per row or any scaling. Here they are Adam
 at 0.001, 256 rows, 20 levels, and standardised features and targets.
 """

@@ -61,11 +61,11 @@ def on_truth(case, run, stage):
         return truth_cases.measure(bench, case, run)
 
 
-trials = [("whole", setting) for setting in SETTINGS] + [("another seed", "none")]
-trials += [(stage, STAGES[stage][1]) for stage in chosen]
+variants = [("whole", setting) for setting in SETTINGS] + [("another seed", "none")]
+variants += [(stage, STAGES[stage][1]) for stage in chosen]
 jobs = [
     case | {"stage": stage, "setting": setting}
-    for stage, setting in trials
+    for stage, setting in variants
     for case in cases(bench)
 ]
 rows = bench.run(on_table, jobs).set_index(["setting", "stage"])

@@ -1,21 +1,20 @@
 """Predictions that were made as for later rows and unseen entities, and whether those err more."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._features.encodings import standard_ranks
 from .._inputs.rows import copy_rows, spread_sample, with_columns_of, without_columns
-from .._inputs.types import Floats, Indices, Mask
-from .._sample.sample import Sample
+from .._inputs.types import Floats, Indices
 from .._structure.backtests import BACKTESTS, Backtest, plan_backtests
 from .._structure.clock import Clock
 from .._structure.entity import hashes_of
 from .._structure.entity_search import Candidate, share_explained
 from .._structure.history import Panel
 from .._structure.series import find_horizon
-from .._structure.structure import Steps, Structure
+from .._structure.structure import Structure
 from .._table.groups import (
     codes_of,
     group_effects,
@@ -27,77 +26,14 @@ from .._table.groups import (
 )
 from . import black_box
 from .cross_fitting import CrossFitter
+from .findings import FEWEST_ROWS, MOST_ROWS, Findings, Refit
 from .sources import HeldOut
 
 # Errors count as larger if they are so by this share, at so many standard errors.
 _LEAST_GROWTH, _EVIDENCE = 0.05, 2.0
-# Fewer entities than this are not worth hiding, and fewer rows than this show nothing.
-_FEWEST_ENTITIES, _FEWEST_ROWS = 8, 20
-_MOST_ROWS, _PROBED_ROWS, _ROWS_PER_CELL = 30_000, 500, 5
-
-
-@dataclass
-class Trial:
-    """Rows of the sample, with predictions that were made as for new rows."""
-
-    rows: Indices
-    prediction: Floats
-    #: Each row's backtest, and its periods after that one's origin.
-    folds: Indices
-    ahead: Floats
-    #: Which of the sample's entities were unseen, (n, entities).
-    is_unseen: Mask
-
-    @classmethod
-    def joining(cls, parts: list["Trial"]) -> "Trial | None":
-        """Return a bounded sample of the rows of several, or None if they are too few."""
-        if sum(len(part.rows) for part in parts) < _FEWEST_ROWS:
-            return None
-        whole = cls(
-            *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
-        )
-        whole = whole.take(~np.isnan(whole.prediction))
-        if len(whole.rows) < _FEWEST_ROWS or not np.ptp(whole.folds):
-            return None
-        return whole.take(spread_sample(len(whole.rows), _MOST_ROWS))
-
-    def take(self, chosen: Mask | Indices) -> "Trial":
-        """Return some rows."""
-        return Trial(*(each[chosen] for each in vars(self).values()))
-
-
-@dataclass
-class Findings:
-    """A trial is None if its rows err as the others do."""
-
-    structure: Structure
-    sample: Sample
-    #: Each sample row's entities, (n, entities).
-    codes: Indices
-    unseen: Trial | None = None
-    later: Trial | None = None
-    #: The sample's rows as series, their horizons, and the origin of each backtest.
-    panel: Panel | None = None
-    leads: Floats | None = None
-    origins: Floats | None = None
-    #: The columns along which no trend is to be followed.
-    tested_columns: list[int] = field(default_factory=list)
-    #: For each entity, the columns that give it away: its own, and those of any finer grouping.
-    telling_columns: list[list[int]] = field(default_factory=list)
-    #: Where the sample's rows lie along their paths, if there is a time or an entity that matters.
-    steps: Steps | None = None
-
-    def steps_of(self, trial: Trial) -> Steps:
-        """Return where a trial's rows lie along their paths."""
-        assert self.steps is not None
-        own = self.steps.take(trial.rows)
-        leads = own.ahead if self.structure.horizon else None
-        return Steps.of(own.series, own.periods, leads, trial.folds, trial.ahead)
-
-    def growth(self, trial: Trial) -> float:
-        """Return a trial's mean absolute error over the same rows' held-out one."""
-        y, usual = self.sample.y[trial.rows], self.sample.point[trial.rows]
-        return float(np.abs(y - trial.prediction).mean() / (np.abs(y - usual).mean() + 1e-300))
+# Fewer entities than this are not worth hiding.
+_FEWEST_ENTITIES = 8
+_PROBED_ROWS, _ROWS_PER_CELL = 500, 5
 
 
 def backtest(held_out: HeldOut, entities: list[Candidate], size_classes: Indices) -> Findings:
@@ -134,7 +70,7 @@ class _Backtester:
 
         # An entity's effect on the predictions shows whether it is worth hiding.
         without_effects = {k: self._without_effect(k) for k in range(len(self.entities))}
-        hidden = [k for k, trial in without_effects.items() if self._is_worth_hiding(k, trial)]
+        hidden = [k for k, refit in without_effects.items() if self._is_worth_hiding(k, refit)]
         hidden_codes = [self.entities[k].codes for k in hidden]
         plans = plan_backtests(len(self.call.rows), periods, leads, hidden_codes, self.seed)
         fitter = self.held_out.fitter or (
@@ -197,13 +133,13 @@ class _Backtester:
         periods: Floats | None,
         hidden: list[int],
         fitter: CrossFitter | None,
-    ) -> tuple[Trial | None, Trial | None]:
+    ) -> tuple[Refit | None, Refit | None]:
         """Return the later rows and the hidden entities. With no copies, predictions stay."""
         tests = [
             [np.flatnonzero(each[self.rows]) for each in (plan.later, plan.unseen)]
             for plan in plans
         ]
-        tests = [[rows[spread_sample(len(rows), _MOST_ROWS)] for rows in pair] for pair in tests]
+        tests = [[rows[spread_sample(len(rows), MOST_ROWS)] for rows in pair] for pair in tests]
         outputs = [[self.sample.point[rows] for rows in pair] for pair in tests]
         if fitter:
             trains = [self.call.rows[plan.train] for plan in plans]
@@ -211,23 +147,23 @@ class _Backtester:
                 trains, [[self.sample.positions[rows] for rows in pair] for pair in tests]
             )
 
-        trials: list[list[Trial]] = [[], []]
+        refits: list[list[Refit]] = [[], []]
         for fold, plan in enumerate(plans):
-            for kind, rows, prediction in zip(trials, tests[fold], outputs[fold], strict=True):
+            for kind, rows, prediction in zip(refits, tests[fold], outputs[fold], strict=True):
                 own = self.rows[rows]
                 ahead = (
                     np.zeros(len(rows)) if periods is None else (periods[own] - plan.origin).clip(0)
                 )
                 is_unseen = np.zeros((len(rows), len(self.entities)), bool)
                 is_unseen[:, hidden] = plan.hidden[own]
-                kind.append(Trial(rows, prediction, np.full(len(rows), fold), ahead, is_unseen))
-        return Trial.joining(trials[0]), Trial.joining(trials[1])
+                kind.append(Refit(rows, prediction, np.full(len(rows), fold), ahead, is_unseen))
+        return Refit.joining(refits[0]), Refit.joining(refits[1])
 
-    def _errs_more(self, trial: Trial, clusters: Indices) -> bool:
-        """Tell whether a trial's errors are larger than the same rows' held-out ones."""
+    def _errs_more(self, refit: Refit, clusters: Indices) -> bool:
+        """Tell whether a refit's errors are larger than the same rows' held-out ones."""
         new, usual = (
-            np.abs(self.sample.y[trial.rows] - trial.prediction),
-            np.abs(self.errors[trial.rows]),
+            np.abs(self.sample.y[refit.rows] - refit.prediction),
+            np.abs(self.errors[refit.rows]),
         )
         return _is_larger(new, usual, clusters)
 
@@ -270,7 +206,7 @@ class _Backtester:
             else None
         )
 
-    def _as_the_model_would(self, by_copies: Trial, panel: Panel) -> Trial:
+    def _as_the_model_would(self, by_copies: Refit, panel: Panel) -> Refit:
         """Give a fitted model the errors that its copies make for lack of the later periods.
 
         The copies also lack most of its rows. That part of their errors is not shared by a period.
@@ -283,29 +219,29 @@ class _Backtester:
         errors = [np.abs(self.sample.y[own.rows] - each.prediction).mean() for each in (own, moved)]
         return moved if errors[1] > errors[0] else own
 
-    def _without_period_effects(self, trial: Trial, panel: Panel) -> Trial:
+    def _without_period_effects(self, refit: Refit, panel: Panel) -> Refit:
         """Take out of a learnt prediction what it owes to knowing each period."""
-        point = trial.prediction
-        left = self.survey.unexplained(point, self.rows[trial.rows], self._time_columns)
+        point = refit.prediction
+        left = self.survey.unexplained(point, self.rows[refit.rows], self._time_columns)
         return replace(
-            trial,
+            refit,
             prediction=point
-            - self._shared(within_groups(left, panel.codes[trial.rows]), trial, panel),
+            - self._shared(within_groups(left, panel.codes[refit.rows]), refit, panel),
         )
 
     @cached_property
     def _time_columns(self) -> list[int]:
         return self.survey.clock.positions if self.survey.clock else []
 
-    def _shared(self, values: Floats, trial: Trial, panel: Panel) -> Floats:
+    def _shared(self, values: Floats, refit: Refit, panel: Panel) -> Floats:
         """Return the part of some values that neighbouring periods of a series share."""
-        series = codes_of(panel.codes[trial.rows])
+        series = codes_of(panel.codes[refit.rows])
         count = max(len(values) // _ROWS_PER_CELL // (series.max() + 1), BACKTESTS)
-        periods = in_ranges(codes_of(panel.periods[trial.rows]), count)
+        periods = in_ranges(codes_of(panel.periods[refit.rows]), count)
         common = group_effects(values, periods)
         return common + group_effects(values - common, joined(series, periods))
 
-    def _without_effect(self, k: int) -> Trial:
+    def _without_effect(self, k: int) -> Refit:
         """Return the rows of known entities, predicted without their own entity's effect.
 
         A linear model takes an unseen entity for the average one, and a tree for some other one,
@@ -316,24 +252,24 @@ class _Backtester:
         effects[codes] = group_effects(self.survey.unexplained(point, self.rows), codes)
         rng = np.random.default_rng(self.seed)
         rows = np.flatnonzero(self.size_classes[:, k])
-        rows = rows[spread_sample(len(rows), _MOST_ROWS)]
+        rows = rows[spread_sample(len(rows), MOST_ROWS)]
         other = effects[rng.choice(codes, len(rows))] * rng.choice([-1, 1], len(rows))
         prediction = point[rows] - effects[codes[rows]] + np.sqrt(0.5) * other
         folds = rng.permutation(len(effects))[codes[rows]] % BACKTESTS
         is_unseen = np.tile(np.arange(len(self.entities)) == k, (len(rows), 1))
-        return Trial(rows, prediction, folds, np.zeros(len(rows)), is_unseen)
+        return Refit(rows, prediction, folds, np.zeros(len(rows)), is_unseen)
 
-    def _is_worth_hiding(self, k: int, without_effect: Trial) -> bool:
+    def _is_worth_hiding(self, k: int, without_effect: Refit) -> bool:
         if not self.held_out.fitter or self.entities[k].count < _FEWEST_ENTITIES:
             return False
         is_stated = self.survey.stated.entities is not None
-        return len(without_effect.rows) >= _FEWEST_ROWS and (
+        return len(without_effect.rows) >= FEWEST_ROWS and (
             is_stated or self._errs_more(without_effect, without_effect.rows)
         )
 
     def _unseen(
-        self, without_effects: dict[int, Trial], hidden: list[int], by_copies: Trial | None
-    ) -> tuple[list[int], Trial | None]:
+        self, without_effects: dict[int, Refit], hidden: list[int], by_copies: Refit | None
+    ) -> tuple[list[int], Refit | None]:
         """Return the entities whose unseen values err more, and the rows to learn that from."""
         widening, parts, backtested = [], [], []
         for k, estimate in without_effects.items():
@@ -347,7 +283,7 @@ class _Backtester:
                 ):
                     widening.append(k)
                     backtested.append(k)
-            elif len(np.unique(self.codes[is_new, k])) >= _FEWEST_ROWS:
+            elif len(np.unique(self.codes[is_new, k])) >= FEWEST_ROWS:
                 # The held-out rows hold enough unseen entities for the usual networks to learn.
                 usual, codes = (
                     np.mean(sizes[~is_new]) if (~is_new).any() else np.inf,
@@ -363,7 +299,7 @@ class _Backtester:
         if by_copies and backtested:
             by_copies.is_unseen[:, np.setdiff1d(hidden, backtested)] = False
             parts.append(by_copies.take(np.flatnonzero(by_copies.is_unseen.any(axis=1))))
-        return widening, Trial.joining(parts)
+        return widening, Refit.joining(parts)
 
 
 def _is_larger(sizes: Floats, usual: Floats | float, clusters: Indices) -> bool:

@@ -17,17 +17,19 @@ from .._table.profile import Profile
 from . import copies
 from .cheap_learner import cheap_predictions
 from .cross_fitting import CrossFitter, predict_where_possible
-from .seen import LEVEL, MANY_HITS, PLAIN_LEVEL, Comparison, error_ratio
+from .seen import PLAIN_LEVEL, Comparison, error_ratio
 
 # The test reads at most so many rows, and one fold that has half as many decides it alone.
 _FEWEST_ROWS, _TESTED_ROWS = 20, 2000
 # A miss is costly if the model's error is under this share of its copies'. The direction then need
 # only be positive, provided that a copy fits its own rows about as closely.
-_COSTLY = 0.8
-# Without copies, rows draw a warning if the ratio of errors is under the first of these, and the
-# direction's agreement is over the second. They are refused at the second pair.
-_BETTER, _SUSPECT_AGREEMENT = 0.9, 0.35
-_FAR_BETTER, _PLAIN_AGREEMENT = 0.7, 0.45
+_COSTLY = 0.4
+# If their errors on their own rows are within this factor, a copy may reproduce the model. It does
+# if their predictions differ by less than this share of what the held-out ones do.
+_ALIKE, _SAME_PREDICTIONS = 1.25, 0.02
+# Without copies, a model is suspected if its error is under the first share of a cheap learner's.
+# Its rows are refused only if it is under the second.
+_BETTER, _FAR_BETTER = 0.9, 0.7
 # If a cheap learner explains this share of the variance, an exact model may well be a formula.
 _NOISELESS = 0.9
 # A copy has learnt too little if it errs so many times more than its model on its own rows, and
@@ -47,33 +49,36 @@ class Verdict:
 
 
 def tried_on_copies(
-    fitter: CrossFitter, plan: FoldPlan, own: Floats, *, stated: bool = False, level: float = LEVEL
+    fitter: CrossFitter, plan: FoldPlan, own: Floats, *, stated: bool = False, plainly: bool = False
 ) -> Verdict:
     """Cross-fit copies, and test `own`, which has the model's prediction for each row of the call.
 
-    If the rows are `stated` to be seen, nothing is tested but the copies themselves.
+    If the rows are `stated` to be seen, nothing is tested but the copies themselves. If they are
+    to be refused, they must be `plainly` seen.
     """
     call, (train, test) = fitter.call, plan.splits[0]
     is_random = not (plan.is_stated or plan.is_consecutive)
     first = 1 if is_random and len(test) >= _TESTED_ROWS / 2 else len(plan.splits)
     copy, held_out = fitter.run(plan.splits[:first])
-    rows = call.rows[plan.survey.distinct]
+    rows, trained = call.rows[plan.survey.distinct], _some(train)
     rows = _some(rows[~np.isnan(held_out[rows])])
     y, f, g = call.target[rows], own[rows], held_out[rows]
     if np.array_equal(f, g) and np.ptp(f):
         raise copies.NoCopyError("its fit method leaves it as it was")
 
-    found = Comparison.of(y, f, g)
-    evidence = f"{found}, against copies"
-    trained = _some(train)
-    again = predict_where_possible(copy, call.X, trained)
+    found, again = Comparison.of(y, f, g), predict_where_possible(copy, call.X, trained)
     in_sample_ratio = error_ratio(call.target[trained], again, own[trained])
-    fits_as_closely = in_sample_ratio < _UNDERFIT_ON_ITS_ROWS
+    fits_as_closely, evidence = in_sample_ratio < _UNDERFIT_ON_ITS_ROWS, f"{found}, against copies"
     is_likely = found.ratio < _COSTLY and found.direction > 0 and fits_as_closely
-    if not (stated or found.shows_seen(level) or (is_likely and level == LEVEL)):
+    is_seen = stated or (found.shows_plainly() if plainly else found.shows_seen() or is_likely)
+    if not is_seen and found.ratio < SAME_ERROR and abs(np.log(in_sample_ratio)) < np.log(_ALIKE):
+        again = predict_where_possible(fitter.fit_all(), call.X, rows)
+        is_seen = bool(np.abs(again - f).mean() <= _SAME_PREDICTIONS * np.abs(g - f).mean())
+        evidence = "a copy that is trained on them predicts the same" if is_seen else evidence
+    if not is_seen:
         return Verdict(False, evidence)
 
-    if not fits_as_closely and _is_beaten(copy_rows(call.X, rows), y, g):
+    if not (fits_as_closely or plainly) and _is_beaten(copy_rows(call.X, rows), y, g):
         raise copies.UnderfitCopyError(
             "a copy learns far less than it did, as after continued training or a schedule of "
             "learning rates"
@@ -106,9 +111,7 @@ def against_a_cheap_learner(X: Table, y: Floats, own: Floats) -> Comparison | No
 
 
 def _is_plain(found: Comparison | None) -> bool:
-    if found is None or found.ratio >= _FAR_BETTER or not found.shows_seen(PLAIN_LEVEL):
-        return False
-    return found.agreement > _PLAIN_AGREEMENT or found.hits > MANY_HITS
+    return found is not None and found.ratio < _FAR_BETTER and found.shows_plainly()
 
 
 def check_without_copies(X: Table, y: Floats, own: Floats, subject: str, cause: str) -> Verdict:
@@ -123,12 +126,7 @@ def check_without_copies(X: Table, y: Floats, own: Floats, subject: str, cause: 
             f"{subject} was trained on these rows, so its errors on them are too small. No copy "
             f"can be trained in its place: {cause}. {cure}"
         )
-    if (
-        found is not None
-        and found.ratio < _BETTER
-        and found.shows_seen(PLAIN_LEVEL)
-        and found.agreement > _SUSPECT_AGREEMENT
-    ):
+    if found is not None and found.ratio < _BETTER and found.shows_seen(PLAIN_LEVEL):
         warn(
             f"{subject} seems to follow the noise of these rows. If it was trained on them, the "
             f"intervals will be far too narrow. No copy can show it: {cause}. {cure}",
@@ -148,6 +146,6 @@ def has_plainly_seen(estimator: Any, X: Table, y: Floats, own: Floats) -> bool:
     try:
         fitter = CrossFitter(copies.untrained(estimator), call, {}, False, None, verbose=False)
         plan = FoldPlan.of(call, MEMBERS, {}, 0, Stated([], []))
-        return tried_on_copies(fitter, plan, own[rows], level=PLAIN_LEVEL).is_seen
+        return tried_on_copies(fitter, plan, own[rows], plainly=True).is_seen
     except Exception:  # Copies may fail in any way, and then the first evidence stands.
         return _is_plain(found)

@@ -61,7 +61,7 @@ def _check_category_codes(
     """Refuse an array after a frame with categories, or the reverse, if the black box minds.
 
     LightGBM and XGBoost read a Categorical by its codes, and an array by its values. Most other
-    models read both alike. A trial in the form of `fit` tells which this is.
+    models read both alike. A second call in the form of `fit` tells which this is.
     """
     if familiar.labels is None and is_pandas_frame(X):
         positions = [j for j, dtype in enumerate(X.dtypes) if dtype == "category"]

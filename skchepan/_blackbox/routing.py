@@ -84,7 +84,10 @@ def _given(call: FitCall) -> dict[str, Any]:
         {"sample_weight": call.sample_weight, "groups": call.first_groups},
         len(call.target),
     )
-    if call.sample_weight is not None and call.weights.max() != np.max(call.sample_weight):
+    if (
+        call.sample_weight is not None
+        and call.weights.max() != np.asarray(call.sample_weight).max()
+    ):
         given["sample_weight"] = call.weights  # Rescaled, since their sum would overflow.
     return {
         # A single weight, or a range of groups, could not be cut into folds.

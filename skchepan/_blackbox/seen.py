@@ -8,7 +8,7 @@ statistics tell them apart, and neither is above 0 for such a model:
 - Dispersion. If f has seen only some rows, the sizes of its errors differ more than those of g.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,9 +22,10 @@ LEVEL, PLAIN_LEVEL = 0.01, 0.001
 #: A model whose error is above this share of another's has gained too little to matter.
 SAME_ERROR = 0.95
 # A target is hit if only rounding parts it from its prediction. So many hits are no accident.
-_EXACT, MANY_HITS, _FEWEST_SINGLE = 1e-6, 0.1, 20
+_EXACT, _MANY_HITS, _FEWEST_SINGLE = 1e-6, 0.1, 20
 # Errors are capped at this quantile of g's, so that one mistyped target decides nothing.
 _CAP = 0.99
+_PLAIN_AGREEMENT = 0.45
 _STRATA, _WEIGHT_POWER = 5, 3
 
 
@@ -58,7 +59,12 @@ class Comparison:
     def shows_seen(self, level: float = LEVEL) -> bool:
         """Tell whether the model has gained by seeing all of the rows, or some."""
         is_significant = max(self.direction, self.dispersion) > ndtri(1 - level)
-        return self.ratio < SAME_ERROR and bool(is_significant or self.hits > MANY_HITS)
+        return self.ratio < SAME_ERROR and bool(is_significant or self.hits > _MANY_HITS)
+
+    def shows_plainly(self) -> bool:
+        """Tell whether the evidence is beyond what a model that is merely too smooth gives."""
+        direction = self.direction if self.agreement > _PLAIN_AGREEMENT else 0.0
+        return replace(self, direction=direction).shows_seen(PLAIN_LEVEL)
 
     def __str__(self) -> str:
         z = max(self.direction, self.dispersion)

@@ -120,7 +120,7 @@ def _linked_location(curves: Curves, means: Floats) -> Floats:
 
     latent, size = curves.latent(means), curves.weights.sum(axis=1)
     lowest, highest = (curves.weights @ curves.basis.values(np.array([-FAR, FAR]))).T
-    start, tolerance = latent - curves.weights @ curves.basis.means, 1e-4 * size
+    start, tolerance = latent - curves.weights @ curves.basis.means, 2e-5 * size
     return find_roots(gap_and_slope, start, (latent - highest, latent - lowest), tolerance)
 
 

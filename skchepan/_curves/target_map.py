@@ -48,12 +48,12 @@ class TargetMap:
         outer = self._originals(inner, np.spacing(np.abs(inner).astype(self.dtype)) / 2)
         rounding = 4 * np.finfo(self.dtype).eps
         carried_rounding = np.abs(self.rough_inverse(inner * (1 + rounding)) - outer)
-        doubt = carried_rounding + rounding * np.abs(outer)
-        # A number this short is no accident, and only its own rounding is in doubt.
+        tolerance = carried_rounding + rounding * np.abs(outer)
+        # A number this short is no accident, and only its own rounding is unknown.
         digits = np.finfo(self.dtype).precision - 1
         short = outer == np.array([f"{value:.{digits}g}" for value in outer], self.dtype)
-        doubt[short] = np.spacing(np.abs(outer[short]).astype(self.dtype)).astype(float) / 2
-        return replace(self, exact=np.array([inner, outer, doubt]))
+        tolerance[short] = np.spacing(np.abs(outer[short]).astype(self.dtype)).astype(float) / 2
+        return replace(self, exact=np.array([inner, outer, tolerance]))
 
     @cached_property
     def sign(self) -> int:
@@ -106,8 +106,8 @@ class TargetMap:
 
     def snapped(self, y: Floats) -> Floats:
         """Return targets, with those that cannot be told from an exact value set to it."""
-        for _, value, doubt in self.exact.T:
-            y = np.where(np.abs(y - value) <= doubt, value, y)
+        for _, value, tolerance in self.exact.T:
+            y = np.where(np.abs(y - value) <= tolerance, value, y)
         return y
 
     def learn(self, y: Floats) -> Floats:

@@ -38,8 +38,8 @@ _USUAL_DECAY = 0.9
 _MOST_FEATURES = 64
 # The regret with which leaving the location alone starts, so that a first few rows cannot move it.
 _HEAD_START = 1.0
-# In rows: the memories of the design effect, and of the doubt that the shift has met.
-_DESIGN_HALF_LIFE, _DOUBT_HALF_LIFE = 200.0, 50.0
+# In rows: the memories of the design effect, and of the uncertainty that the shift has met.
+_DESIGN_HALF_LIFE, _UNCERTAINTY_HALF_LIFE = 200.0, 50.0
 # The noise of an uneven stretch moves the mean by about as much again as that of the shift.
 _VARIANCE_FACTOR = 2.0
 
@@ -58,7 +58,7 @@ _VARIANCE_FACTOR = 2.0
     "offset",
     "offset_error",
     "design_effect",
-    "met_doubt",
+    "met_uncertainty",
 )
 @dataclass(frozen=True)
 class Drift:
@@ -82,8 +82,8 @@ class Drift:
     offset_error: float = 0.0
     #: The variance of a round's summed errors, over what it would be if they were independent.
     design_effect: float = 1.0
-    #: The recent rows' mean `Doubts.shared`. Their outcomes have shown what came of it.
-    met_doubt: float = 0.0
+    #: The recent rows' mean `Uncertainty.shared`. Their outcomes have shown what came of it.
+    met_uncertainty: float = 0.0
 
     @classmethod
     def start(cls, basis: Basis, n_features: int, masses: Floats) -> "Drift":
@@ -125,9 +125,11 @@ class Drift:
             shifted = unshifted
         return float(min(shifted**2 + design_effect * self.odds.variance(), 1))
 
-    def unmet(self, doubts: Floats) -> Floats:
-        """Return what is left of rows' shared doubts, beyond what the recent rows had."""
-        return (doubts - self.met_doubt).clip(np.minimum(doubts, 0), np.maximum(doubts, 0))
+    def unmet(self, uncertainty: Floats) -> Floats:
+        """Return what is left of rows' shared uncertainty, beyond what the recent rows had."""
+        return (uncertainty - self.met_uncertainty).clip(
+            np.minimum(uncertainty, 0), np.maximum(uncertainty, 0)
+        )
 
     def updated(
         self,
@@ -137,9 +139,9 @@ class Drift:
         delay: int,
         masses: Floats,
         censored: Mask | None = None,
-        doubts: Floats | None = None,
+        uncertainty: Floats | None = None,
     ) -> "Drift":
-        """Learn from a batch, given its uncorrected distributions and their shared doubts.
+        """Learn from a batch, given its uncorrected distributions and their shared uncertainty.
 
         A batch is one round, as it was served. One of over twice the usual size is a backlog.
         """
@@ -167,9 +169,11 @@ class Drift:
                 state = replace(state, odds=state.odds.updated(served, masses, outcomes, elapsed))
             # No shift is served until a second round has judged the first.
             if state.snapshots[-1].seen:
-                doubt = 0.0 if doubts is None else doubts[rows].mean()
-                met = _forgetting(state.met_doubt, doubt, elapsed / _DOUBT_HALF_LIFE)
-                state = replace(state, met_doubt=met)
+                epistemic = 0.0 if uncertainty is None else uncertainty[rows].mean()
+                met = _forgetting(
+                    state.met_uncertainty, epistemic, elapsed / _UNCERTAINTY_HALF_LIFE
+                )
+                state = replace(state, met_uncertainty=met)
             if (own := ~np.isin(outcomes, masses)).any():
                 curves, ends = self._offset(part.curves.take(own)), ranges_of(outcomes, part)
                 state = state._after_round(curves, features[rows][own], ends[:, own], delay)

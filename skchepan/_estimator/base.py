@@ -86,7 +86,8 @@ class DistributionRegressor(ServingRegressor, ABC):
             Anything the estimator accepts. A fitted estimator may have been trained on these
             rows: copies of it then give the held-out predictions.
         y : array-like of shape (n,)
-            Targets.
+            Targets, or scikit-survival's structured array of events and times. There, no event
+            at t means that the target is above t.
         sample_weight : array-like of shape (n,), default=None
             Row weights, for the network and for an unfitted estimator. Rows of zero weight are
             left out of both.
@@ -94,15 +95,15 @@ class DistributionRegressor(ServingRegressor, ABC):
             Labels of rows that belong together, such as one week's and one store's. ``fit`` learns
             how closely their errors move together, which :meth:`QuantileDistribution.sum` needs.
             The folds keep the first column's groups whole, and that column goes to ``cv`` and to
-            an estimator that uses it. Groups turn off the search for keys and for repeated rows.
+            an estimator that uses it. Groups turn off the search for repeated rows.
         y_pred : array-like of shape (n,), default=None
             Predictions for these rows, made without their targets, such as logged or out-of-bag
-            ones. ``estimator="precomputed"`` needs them. A fitted estimator is then neither called
-            nor copied.
+            ones. ``estimator="precomputed"`` needs them. They replace a fitted estimator's
+            own, and are checked as those are, unless ``seen=False``.
         censored : array-like of bool of shape (n,), default=None
             True where the target is only known to be **at least** ``y``, as for a case that is
-            still open. This is the opposite of a survival library's event column. The
-            distribution is then that of the true target, and later targets need the mask too.
+            still open. The distribution is then that of the true target, and later targets need
+            the mask too.
         **params : dict
             Passed to an unfitted estimator's ``fit``, such as ``eval_set``.
 

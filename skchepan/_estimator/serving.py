@@ -36,7 +36,7 @@ from .._inputs.checks import (
     check_target,
     check_weights,
 )
-from .._inputs.outcomes import read_outcomes
+from .._inputs.outcomes import is_structured, read_outcomes
 from .._inputs.rows import count_rows, without_columns
 from .._inputs.types import Floats, Mask, Table
 from .._model.model import Model
@@ -347,7 +347,7 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         ----------
         X_cal : table of n rows
             Rows that neither the estimator nor ``fit`` has seen; others are refused where that is
-            plain. Before it refuses, it may train five copies of the estimator to make sure.
+            plain. Unless ``seen=False``, it may train five copies of the estimator to make sure.
             Coverage c needs at least c / (1 - c) rows.
         y_cal : array-like of shape (n,)
             Their targets.
@@ -366,6 +366,14 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         -------
         self
             This model.
+
+        See Also
+        --------
+        update : Follows drift, with no guarantee.
+
+        References
+        ----------
+        Vovk, Gammerman and Shafer (2005). Algorithmic Learning in a Random World. Springer.
         """
         self._conformalize(X_cal, y_cal, strata, y_pred, censored)
         return self
@@ -478,8 +486,12 @@ class ServingRegressor(RegressorMixin, SavedEstimator):
         float
             1 is perfect, and 0 is no better than ignoring ``X``. A constant ``y`` scores 0.
         """
-        y, censored = read_outcomes(y, censored)
+        is_past_the_time, (y, censored) = is_structured(y), read_outcomes(y, censored)
         target = check_target(y, count_rows(X))
+        if is_past_the_time and (grid := self._served.grid):
+            target = np.where(
+                np.asarray(censored), grid.values(np.ceil(grid.positions(target))), target
+            )
         weights = check_weights(sample_weight, len(target))
         y_pred = self._unseen_predictions(X, target) if y_pred is None else y_pred
         is_censored, rows = self._censored(censored, X), self.predict_distribution(X, y_pred=y_pred)

@@ -61,8 +61,12 @@ class SinceFit:
 
         def fill(rows: EncodedRows) -> None:
             result.put(rows.positions, forecast := model.forecast(rows))
-            if rows.doubts:
-                shared = self.drift.unmet(rows.doubts.shared) if self.drift else rows.doubts.shared
+            if rows.uncertainty:
+                shared = (
+                    self.drift.unmet(rows.uncertainty.shared)
+                    if self.drift
+                    else rows.uncertainty.shared
+                )
                 loadings[rows.positions] = loadings_of(forecast.simplified(), shared)
 
         for_each(fill, model.blocks(X, point), parallel=count > _MANY_ROWS)
@@ -107,11 +111,14 @@ class SinceFit:
     ) -> "SinceFit":
         """Return the state after `update` has seen these outcomes."""
         model = self._uncorrected(model)
-        (forecast, features, doubts), masses = _forecasts(model, X, point), model.support.masses
+        (forecast, features, uncertainty), masses = (
+            _forecasts(model, X, point),
+            model.support.masses,
+        )
         drift = self.drift or Drift.start(forecast.basis, features.shape[1], masses)
         if isinstance(calibration := self.settled().calibration, Calibration):
             drift = calibration.applied_to(drift)
-        drift = drift.updated(forecast, features, y, delay, masses, censored, doubts)
+        drift = drift.updated(forecast, features, y, delay, masses, censored, uncertainty)
         return SinceFit(drift=drift, support=model.support)
 
     def _uncorrected(self, model: Model) -> Model:
@@ -119,10 +126,10 @@ class SinceFit:
 
 
 def _forecasts(model: Model, X: Table, point: Floats | None) -> tuple[Hurdle, Floats, Floats]:
-    """Return the rows' distributions, their features and their shared doubts."""
-    forecast, features, doubts = model.blank(count_rows(X)), [], np.zeros(count_rows(X))
+    """Return the rows' distributions, their features and their shared uncertainty."""
+    forecast, features, uncertainty = model.blank(count_rows(X)), [], np.zeros(count_rows(X))
     for rows in model.blocks(X, point):
         forecast.put(rows.positions, model.forecast(rows))
         features.append(rows.features)
-        doubts[rows.positions] = rows.doubts.shared if rows.doubts else 0
-    return forecast, np.vstack(features), doubts
+        uncertainty[rows.positions] = rows.uncertainty.shared if rows.uncertainty else 0
+    return forecast, np.vstack(features), uncertainty

@@ -60,8 +60,8 @@ def anchor_cost(out_of_fold: OutOfFold) -> tuple[float, float]:
     rows = spread_sample(len(sample.y), _SCORED_ROWS)
     weights = sample.weights[rows] / out_of_fold.units[rows]
     for anchor in out_of_fold.model.anchor, Anchor():
-        trial = replace(out_of_fold, model=replace(out_of_fold.model, anchor=anchor))
-        quantiles = trial.forecast(rows).simplified().quantiles(_LEVELS)
+        anchored = replace(out_of_fold, model=replace(out_of_fold.model, anchor=anchor))
+        quantiles = anchored.forecast(rows).simplified().quantiles(_LEVELS)
         losses.append(weights * pinball(sample.y[rows], quantiles, _LEVELS).sum(axis=1))
     held, free = losses
     if not free.sum():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from .._blackbox.backtesting import Findings, Trial
+from .._blackbox.findings import Findings, Refit
 from .._features.encoder import Encoded
 from .._features.encodings import fit_number
 from .._inputs.types import Floats, Indices, Mask
@@ -43,23 +43,23 @@ def learn_new_rows(
     backtested, forecasts, trainings = Backtested(), {}, []
 
     def learn(
-        trial: Trial,
+        refit: Refit,
         inputs: Inputs,
         blanked: list[Indices],
         weights: Floats,
         clusters: Indices,
         is_open: Mask,
     ) -> NewRows:
-        sample = _sample_of(observed, trial, weights, clusters)
+        sample = _sample_of(observed, refit, weights, clusters)
         power_law, units = _cross_fitted_power_law(
             sample, inputs, is_open, model.grid.step if model.grid else 0.0
         )
         encodings = [fit_number(each) for each in inputs.covariates.T]
         networks = NewRows(blanked, encodings, power_law, [], None)
 
-        features = usual.features[trial.rows]
+        features = usual.features[refit.rows]
         own = model.encoder.prediction_features()
-        features[:, own] = model.encoder.encode_prediction(trial.prediction)
+        features[:, own] = model.encoder.encode_prediction(refit.prediction)
         features = networks.features(features, inputs)
         learnt = learner.learn(
             sample,
@@ -69,25 +69,25 @@ def learn_new_rows(
             seeks_gaps=model.is_mixture,
         )
         networks.components, networks.odds = learnt.components, learnt.odds
-        forecasts[LATER if trial is found.later else UNSEEN] = OutOfFold(
+        forecasts[LATER if refit is found.later else UNSEEN] = OutOfFold(
             model.served_by(networks),
             learnt.completed,
             features,
             learnt.offsets,
             units,
-            found.steps_of(trial),
+            found.steps_of(refit),
         )
         trainings.extend(learnt.histories)
         return networks
 
     time = structure.clock.positions if structure.clock else []
-    if (trial := found.later) and found.panel and found.origins is not None:
+    if (refit := found.later) and found.panel and found.origins is not None:
         panel, length = found.panel, float(-found.origins[0] / len(found.origins))
         half_life = max(length, 2.0)
         parts = []
-        for fold in np.unique(trial.folds):
+        for fold in np.unique(refit.folds):
             own, history = (
-                trial.take(trial.folds == fold),
+                refit.take(refit.folds == fold),
                 History.of(panel, found.origins[fold], half_life),
             )
             leads = None if found.leads is None else found.leads[own.rows]
@@ -96,23 +96,23 @@ def learn_new_rows(
             )
         inputs = Inputs(*map(np.concatenate, zip(*parts, strict=True)))
 
-        recency = 0.5 ** (-panel.periods[trial.rows] / length / _HALF_LIFE)
-        weights = recency / (trial.ahead + _NEAR_SHARE * length)
-        clusters = trial.folds[:, None]
+        recency = 0.5 ** (-panel.periods[refit.rows] / length / _HALF_LIFE)
+        weights = recency / (refit.ahead + _NEAR_SHARE * length)
+        clusters = refit.folds[:, None]
         series = [j for each in structure.series for j in each.positions]
         blanked = [encoded.revealing(time + series + observed.profile.row_ids)]
         is_open = np.arange(inputs.covariates.shape[1]) < 1 + (found.leads is not None)
         is_open[-1] = True
         backtested.history = History.of(panel, 0.0, half_life)
-        backtested.later = learn(trial, inputs, blanked, weights, clusters, is_open)
+        backtested.later = learn(refit, inputs, blanked, weights, clusters, is_open)
 
-    if trial := found.unseen:
-        backtested.entities = kinds = np.flatnonzero(trial.is_unseen.any(axis=0))
-        is_unseen, codes = trial.is_unseen[:, kinds], found.codes[trial.rows][:, kinds]
+    if refit := found.unseen:
+        backtested.entities = kinds = np.flatnonzero(refit.is_unseen.any(axis=0))
+        is_unseen, codes = refit.is_unseen[:, kinds], found.codes[refit.rows][:, kinds]
         backtested.floor = (
             float(np.quantile(np.abs(observed.y - observed.point), 0.5)) or model.scale
         )
-        inputs = unseen_inputs(backtested.floor, trial.prediction, trial.ahead, is_unseen)
+        inputs = unseen_inputs(backtested.floor, refit.prediction, refit.ahead, is_unseen)
         first = is_unseen.argmax(axis=1)
         clusters = joined(first, codes[np.arange(len(first)), first])
         # Each kind of entity counts alike, and its number of rows says nothing any more.
@@ -124,13 +124,13 @@ def learn_new_rows(
         ]
         blanked.append(encoded.revealing(time))
         is_open = np.arange(inputs.covariates.shape[1]) < 2
-        backtested.unseen = learn(trial, inputs, blanked, weights, clusters[:, None], is_open)
+        backtested.unseen = learn(refit, inputs, blanked, weights, clusters[:, None], is_open)
     model.backtested = backtested
     return forecasts, trainings
 
 
-def _sample_of(observed: Sample, trial: Trial, weights: Floats, clusters: Indices) -> Sample:
-    rows, weights = trial.rows, weights * observed.weights[trial.rows]
+def _sample_of(observed: Sample, refit: Refit, weights: Floats, clusters: Indices) -> Sample:
+    rows, weights = refit.rows, weights * observed.weights[refit.rows]
     censored = None if observed.censored is None else observed.censored[rows]
     # Two exact targets are the least that shows a spread.
     is_usable = (
@@ -141,8 +141,8 @@ def _sample_of(observed: Sample, trial: Trial, weights: Floats, clusters: Indice
         profile=observed.profile,
         y=observed.y[rows],
         weights=weights / weights.mean(),
-        prediction=trial.prediction,
-        folds=codes_of(trial.folds),
+        prediction=refit.prediction,
+        folds=codes_of(refit.folds),
         censored=censored if is_usable else None,
         clusters=clusters,
         positions=observed.positions[rows],

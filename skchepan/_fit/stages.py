@@ -101,9 +101,9 @@ def learn(held_out: HeldOut, objective: Objective, settings: Settings) -> Fit:
         model.structure, out_of_fold.steps = found.structure, found.steps
         fit.backtests, histories = learn_new_rows(found, out_of_fold, encoded, objective, learner)
         fit.histories += histories
-        for name, trial in ("time", found.later), ("entities", found.unseen):
-            if trial:
-                fit.evidence[name] = f"{found.growth(trial):.1f} times the error in backtests"
+        for name, refit in ("time", found.later), ("entities", found.unseen):
+            if refit:
+                fit.evidence[name] = f"{found.growth(refit):.1f} times the error in backtests"
         moves = objective.chooses_anchor or not objective.anchor.holds
         model.extrapolation = fit_trends(
             learnt.completed, encoded, found.tested_columns, moves=moves
@@ -125,9 +125,10 @@ def _without_outliers(sample: Sample, outliers: Indices) -> Sample:
     first = outliers[0]
     predicted = "" if sample.prediction is None else f" where {sample.point[first]:g} was predicted"
     warn(
-        f"{len(outliers)} row(s) look like a slip or a code, such as {sample.y[first]:.10g}"
-        f"{predicted}, so the distribution was learnt without them. An estimator that is trained "
-        "on them may predict poorly, so drop them. If they are real, pass drop_outliers=False.",
+        f"{len(outliers)} row(s) look like a data-entry error or a code, such as "
+        f"{sample.y[first]:.10g}{predicted}, so the distribution was learnt without them. An "
+        "estimator that is trained on them may predict poorly, so drop them. If they are real, "
+        "pass drop_outliers=False.",
         SetupWarning,
     )
     kept = sample.take(np.setdiff1d(np.arange(len(sample.y)), outliers))

@@ -170,10 +170,12 @@ def fit_offset(given: ComponentRows, residuals: Floats, scales: Floats) -> list[
         shares = weight / (scale * np.hypot(target - fitted, 0.7 * scale))
         fits = [_ridge_path(design, target, shares * (fold != m)) for m in range(folds.max() + 1)]
         slopes, intercepts = map(np.array, zip(*fits, strict=True))
-        trials = np.einsum("nj,npj->pn", design, slopes[fold], optimize=True) + intercepts[fold].T
-        gains = (np.abs(target - constant) - np.abs(target - trials)) * weight / np.sqrt(scale)
+        candidates = (
+            np.einsum("nj,npj->pn", design, slopes[fold], optimize=True) + intercepts[fold].T
+        )
+        gains = (np.abs(target - constant) - np.abs(target - candidates)) * weight / np.sqrt(scale)
         best = gains.sum(axis=1).argmax()
-        fitted = trials[best]
+        fitted = candidates[best]
     labels = given.groups if given.clusters is None else given.clusters
     clusters = None if labels is None else labels[rows]
     if not z_score(gains[best], np.ones(len(rows)), clusters) > _LEAST_EVIDENCE:

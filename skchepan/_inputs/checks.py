@@ -13,6 +13,8 @@ from .types import UNBOUNDED, Bounds, Floats, Mask, Table
 
 MAX_DEGREE = 128
 MIN_ROWS = 10
+#: So many must be left once some have no weight, as in scikit-learn's own checks.
+MIN_USED_ROWS = 8
 
 
 def as_floats(values: Any, name: str) -> Floats:
@@ -162,11 +164,11 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
-def check_enough_rows(count: int, which: str) -> None:
+def check_enough_rows(count: int, which: str, least: int = MIN_ROWS) -> None:
     """Refuse a sample too small to learn from."""
-    if count < MIN_ROWS:
+    if count < least:
         raise ValueError(
-            f"Too few rows: got {count} sample(s) {which}, and fit needs at least {MIN_ROWS}. "
+            f"Too few rows: got {count} sample(s) {which}, and fit needs at least {least}. "
             "Pass more rows in X and y; 100 or more are advised."
         )
 

@@ -119,8 +119,6 @@ class Bending:
         but a far tail. Scaling carries the whole curve off its targets, though. So it is kept for
         curves whose median is within σ of the bound, and sets in gradually.
         """
-        if free.link:  # There, a shift does just that.
-            return free, means
         low, high = free.bounds
         bound, inwards = np.where(goals < means, low, high), np.sign(means - goals)
         # With no bound on that side the ratio is NaN, which is not below 1.

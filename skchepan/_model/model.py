@@ -17,7 +17,7 @@ from .._inputs.rows import blocks, count_rows, table_blocks
 from .._inputs.threads import for_each
 from .._inputs.types import UNBOUNDED, Bounds, Floats, Mask, Table
 from .._structure.entity import size_features
-from .._structure.extrapolation import Doubts, Extrapolation, widened
+from .._structure.extrapolation import Extrapolation, Uncertainty, widened
 from .._structure.structure import Structure
 from .._table.columns import readable
 from .._table.schema import arranged
@@ -46,7 +46,7 @@ class EncodedRows:
     #: The black box's predictions, or the point network's.
     point: Floats
     #: What being past the data adds to each row, if any row is.
-    doubts: Doubts | None = None
+    uncertainty: Uncertainty | None = None
     #: The unit in which each row's error was learnt.
     units: Floats | float = 1.0
     #: Each kind of new row among them: its mask, its networks, and those rows as these read them.
@@ -54,9 +54,11 @@ class EncodedRows:
 
     def take(self, rows: Any) -> "EncodedRows":
         """Return some rows, as if none of them were new."""
-        doubts = self.doubts.take(rows) if self.doubts else None
+        uncertainty = self.uncertainty.take(rows) if self.uncertainty else None
         units = self.units if isinstance(self.units, float) else self.units[rows]
-        return EncodedRows(self.positions, self.features[rows], self.point[rows], doubts, units)
+        return EncodedRows(
+            self.positions, self.features[rows], self.point[rows], uncertainty, units
+        )
 
 
 @saved_as("model", *SAVED_FIELDS)
@@ -121,13 +123,15 @@ class Model:
     def _of_one_kind(self, rows: EncodedRows, *, is_new: bool = False) -> Hurdle:
         """Return what the networks have learnt, widened past the data, and anchored."""
         mixture = self.free(rows)
-        if rows.doubts:
-            mixture = widened(mixture, rows.doubts, is_backtested=is_new)
+        if rows.uncertainty:
+            mixture = widened(mixture, rows.uncertainty, is_backtested=is_new)
         if self.point_network:
             first = self.anchor.shifted_to(mixture.first.curves, rows.point)
             mixture = mixture.with_components([first, *mixture.others])
             return mixture.merged() if self.is_mixture else mixture.first
-        goals = self.anchor.goals(mixture, rows.point, rows.doubts.moves if rows.doubts else 0.0)
+        goals = self.anchor.goals(
+            mixture, rows.point, rows.uncertainty.moves if rows.uncertainty else 0.0
+        )
         if mixture.others:
             mixture = self.anchor.reweighted(mixture, goals)
         return self.anchored(mixture.merged() if self.is_mixture else mixture.first, goals)
@@ -149,11 +153,11 @@ class Model:
         if not (link := self.support.link):
             return component.curves(rows.features, point, rows.units, self.bounds)
         curves = component.curves(rows.features, link.origin(point), rows.units, self.bounds)
-        return (
-            curves.straightened(link)
-            if self.support.is_straightened
-            else replace(curves, link=link)
-        )
+        if self.support.is_straightened:
+            return curves.straightened(link)
+        # A row for which a bound is lifted gets no link there, and so no latent place.
+        is_lifted = (point < self.support.lifted_past[0]) | (point > self.support.lifted_past[1])
+        return replace(curves, link=link, location=np.where(is_lifted, point, curves.location))
 
     def anchored(self, free: Hurdle, point: Floats) -> Hurdle:
         """Anchor the distributions to the predictions that the target could take.
@@ -254,12 +258,14 @@ class Model:
             places = self.structure.places(given)
             features = np.hstack([features, size_features(places.size_classes)])
         point = self.learnt_point(features) if prediction is None else prediction
-        doubts = (
-            self.extrapolation.doubts(table, own_features, point) if self.extrapolation else None
+        uncertainty = (
+            self.extrapolation.uncertainty(table, own_features, point)
+            if self.extrapolation
+            else None
         )
         cases = self.backtested.cases(self.structure, given, places, point) if places else []
         units = self.own_spread.units(arranged(X, self.encoder.labels)) if self.own_spread else 1.0
-        return EncodedRows(slice(None), features, point, doubts, units), cases
+        return EncodedRows(slice(None), features, point, uncertainty, units), cases
 
     def given_table(self, X: Table) -> Any:
         """Return X as a `readable` table, before any `feature_transformer`."""

@@ -30,7 +30,7 @@ class Sums:
 
     @classmethod
     def of(cls, served: Outcomes, clusters: Clusters) -> "Sums":
-        """Simulate the sums as totals are, but without the model's own error, which is on trial."""
+        """Simulate the sums as totals are, but without the model's own error, which is judged."""
         count, rng = len(served.y), np.random.default_rng(0)
         fifths = np.empty(count, int)
         fifths[np.lexsort([served.mean, served.prediction])] = 5 * np.arange(count) // count

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._inputs.checks import (
     MIN_ROWS,
+    MIN_USED_ROWS,
     check_censored,
     check_enough_rows,
     check_predictions,
@@ -50,9 +51,8 @@ class FitCall:
         self.target = check_target(target, count_rows(self.X)).copy()
         self.weights = check_weights(self.sample_weight, len(self.target))
         self.rows = rows = np.flatnonzero(self.weights)
-        check_enough_rows(
-            len(rows), "in X" if self.sample_weight is None else "of positive sample_weight"
-        )
+        check_enough_rows(len(self.target), "in X")
+        check_enough_rows(len(rows), "of positive sample_weight", MIN_USED_ROWS)
         check_within(self.target[rows], bounds)
         mask = check_censored(censored, self.X)
         #: Which targets are only lower limits, or None if no row of positive weight has one.

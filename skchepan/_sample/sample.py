@@ -32,7 +32,7 @@ class Sample:
     cross_fitted: bool = False
     #: Where the rows are in the call.
     positions: Indices = field(kw_only=True)
-    #: The targets of any rows that were left out as slips or codes.
+    #: The targets of any rows that were left out as data-entry errors or codes.
     outliers: Floats = field(default_factory=lambda: np.empty(0))
 
     @property

@@ -1,9 +1,9 @@
 """Widening past the data, where the black box and the target's trend disagree.
 
 Past the range of a column, the target's trend would go on by D = Σ slope × excess. A black box
-that has moved by D′ leaves the doubt u = D − D′. The row moves a part m of that way, and its
+that has moved by D′ leaves the disagreement u = D − D′. The row moves a part m of that way, and its
 variance grows by u² − m². A tree that goes flat on a trend, and a polynomial that runs
-away without one, are thus both doubted.
+away without one, are thus both widened.
 """
 
 from dataclasses import dataclass, replace
@@ -23,17 +23,17 @@ _LEAST_SHARE = 0.01
 
 
 @dataclass
-class Doubts:
-    """How far each row's distribution moves, and the standard deviation that it gains."""
+class Uncertainty:
+    """Epistemic uncertainty: how far each row moves, and the standard deviation that it gains."""
 
     moves: Floats
     spreads: Floats
     #: The part of that deviation, with a sign, which all rows past the data share.
     shared: Floats
 
-    def take(self, rows: Any) -> "Doubts":
+    def take(self, rows: Any) -> "Uncertainty":
         """Return those of some rows."""
-        return Doubts(self.moves[rows], self.spreads[rows], self.shared[rows])
+        return Uncertainty(self.moves[rows], self.spreads[rows], self.shared[rows])
 
 
 @saved_as(
@@ -55,14 +55,14 @@ class Extrapolation:
     flat: Floats
     #: The most by which that map missed a prediction of `fit`, wild ones aside.
     flat_error: float
-    #: The most doubt that a trend alone can cause.
+    #: The most disagreement that a trend alone can cause.
     limit: float
     #: A row moves by this share of u, less `least_move`, so that one just past the data stays put.
     move_share: float
     least_move: float
 
-    def doubts(self, table: Any, features: Floats, point: Floats) -> Doubts | None:
-        """Return each row's doubt, or None if all rows lie within the data."""
+    def uncertainty(self, table: Any, features: Floats, point: Floats) -> Uncertainty | None:
+        """Return each row's uncertainty, or None if all rows lie within the data."""
         values = np.array(read_numbers(table, self.columns))
         low, high = self.ranges.T[..., None]
         if not len(rows := np.flatnonzero(((values < low) | (values > high)).any(axis=0))):
@@ -76,22 +76,22 @@ class Extrapolation:
         plausible = apparent.clip(np.minimum(own_trend, 0), np.maximum(own_trend, 0))
         moved = plausible.clip(apparent - self.flat_error, apparent + self.flat_error)
 
-        limit, doubts = self.limit + np.abs(moved - plausible), np.zeros(len(point))
-        doubts[rows] = (trend - moved).clip(-limit, limit)
-        moves = np.sign(doubts) * (self.move_share * np.abs(doubts) - self.least_move).clip(0)
-        left = np.sign(doubts) * np.sqrt(doubts**2 - moves**2)
-        return Doubts(moves, np.abs(left), left)
+        limit, gaps = self.limit + np.abs(moved - plausible), np.zeros(len(point))
+        gaps[rows] = (trend - moved).clip(-limit, limit)
+        moves = np.sign(gaps) * (self.move_share * np.abs(gaps) - self.least_move).clip(0)
+        left = np.sign(gaps) * np.sqrt(gaps**2 - moves**2)
+        return Uncertainty(moves, np.abs(left), left)
 
 
-def widened(mixture: Mixture, doubts: Doubts, *, is_backtested: bool) -> Mixture:
-    """Move each curve, and stretch it about its median. The masses can carry none of the doubt.
+def widened(mixture: Mixture, uncertainty: Uncertainty, *, is_backtested: bool) -> Mixture:
+    """Move each curve, and stretch it about its median. The masses carry no extra variance.
 
     Curves that were learnt from backtests have met some of it, so they take the larger of the two.
     """
     shares = np.sqrt(np.maximum(mixture.first.rest, _LEAST_SHARE))
 
     def changed(curves: Curves) -> Curves:
-        moves, spreads = doubts.moves / shares, doubts.spreads / shares
+        moves, spreads = uncertainty.moves / shares, uncertainty.spreads / shares
         location = curves.location + moves
         # A row that moves away from a bound must not be stretched back onto it.
         room = np.abs(location - np.where(moves > 0, *curves.bounds))

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 from sklearn.utils import indexable
 
-from .._inputs.checks import check_enough_rows
+from .._inputs.checks import MIN_USED_ROWS, check_enough_rows
 from .._inputs.rows import take_rows
 from .._inputs.types import Indices
 from .._sample.fit_call import FitCall
@@ -104,7 +104,9 @@ class FoldPlan:
         splits = self._with_whole_clusters() if is_splitter(self.cv) else self._shuffled()
         if any(len(np.intersect1d(train, test)) for train, test in splits):
             raise ValueError("cv tests on rows that it trains on. Use splits that keep them apart.")
-        check_enough_rows(int(np.sum(self._last_tests(splits) >= 0)), "in the test folds of cv")
+        check_enough_rows(
+            int(np.sum(self._last_tests(splits) >= 0)), "in the test folds of cv", MIN_USED_ROWS
+        )
         return splits
 
     @property
@@ -221,7 +223,7 @@ class FoldPlan:
         elif tests is not None and (
             is_splitter(self.cv) or (count >= MEMBERS and not self.is_stated)
         ):
-            # Validating on another copy's errors is the best rehearsal for the refitted model.
+            # Validating on another copy's errors comes closest to serving the refitted model.
             followed = tests[leaders]
         else:
             followed = units

@@ -27,14 +27,14 @@ _MAX_ROWS, _MAX_SPLINES = 4000, 12
 # What a spline must gain in χ², beside 2 log(candidates).
 _SPLINE_COST = 8.0
 # In standard deviations of the target, so that an absurd value gives no absurd interval.
-_MOST_DOUBT = 4.0
+_MOST_DISAGREEMENT = 4.0
 # The truth is taken to lie halfway from the black box to the trend. The least move is a share of
 # the mean error.
 _MOVE_SHARE, _LEAST_MOVE = 0.5, 0.1
 # A numeric column forms groups of about this many rows, within which it hardly varies.
 _ROWS_PER_GROUP = 3
-# A table is sorted by at most so many keys. Each explains at least this share of an id's variance.
-_MOST_KEYS, _LEAST_RELATION = 3, 0.05
+# A table is sorted by at most so many columns. Each explains this share of an id's variance.
+_MOST_SORT_COLUMNS, _LEAST_RELATION = 3, 0.05
 _SIGNIFICANCE = 0.001
 
 
@@ -75,7 +75,7 @@ def fit_trends(
         slopes=slopes[:, kept],
         flat=flat,
         flat_error=flat_error,
-        limit=_MOST_DOUBT * float(sample.y.std()),
+        limit=_MOST_DISAGREEMENT * float(sample.y.std()),
         move_share=_MOVE_SHARE if moves else 0.0,
         least_move=_LEAST_MOVE * float(np.abs(sample.y - sample.point).mean()),
     )
@@ -188,7 +188,7 @@ def _is_explained(
     column looks like an id, the groups must also explain what its trend has left in the residuals.
     """
     y: Floats = trend + residuals
-    for _ in range(_MOST_KEYS):
+    for _ in range(_MOST_SORT_COLUMNS):
         related = [
             groups
             for groups in groupings

@@ -136,8 +136,10 @@ class _Likelihood:
             score -= precisions * values
             covariance = np.linalg.inv(information + np.diag(precisions))
             step, before = covariance @ score, self._value(values, precisions)
-            trials = (values + step / 2**halvings for halvings in range(_HALVINGS))
-            values = next((new for new in trials if self._value(new, precisions) >= before), values)
+            candidates = (values + step / 2**halvings for halvings in range(_HALVINGS))
+            values = next(
+                (new for new in candidates if self._value(new, precisions) >= before), values
+            )
             if score @ step < _TOLERANCE:
                 break
             # How many coefficients the data have determined, over how large they are.

@@ -2,7 +2,7 @@
 
 Values are measured as t = asinh((value − median) / spread), which is linear among ordinary ones and
 logarithmic far out. A long tail thins out steadily in t, so it has no gap. What lies past a gap is
-a component of its own, unless it is a slip or a code, such as 99999 for "unknown".
+a component of its own, unless it is a data-entry error or a code, such as 99999 for "unknown".
 """
 
 import re
@@ -43,7 +43,7 @@ class Gap(NamedTuple):
 
 
 def find_outliers(sample: Sample, classes: Indices, features: Floats) -> Indices:
-    """Return the rows that lie past a leap, and are a single slip or a code.
+    """Return the rows that lie past a leap, and are a single data-entry error or a code.
 
     Rows on a point mass are left aside, unless it is so rare that it may be a code itself.
     """

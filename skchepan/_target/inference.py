@@ -20,7 +20,7 @@ _MOST_INNER_MASSES, _MOST_MASSES_AT_AN_END = 2, 4
 _LEAST_RATIO_IN_A_ROW = 5
 # An end that holds this share of the targets can be a bound, even if its neighbour holds more.
 _CROWDED_END = 0.05
-# This share of the targets lies within the width of a link, and this one unusually near a bound.
+# At most this share of the targets lies within a link's width, and this one is unusually far out.
 _WITHIN_THE_LINK, _UNUSUAL = 0.25, 0.01
 
 
@@ -107,10 +107,12 @@ def find_support(sample: Sample, masses: Floats, settings: Settings) -> Support:
         stated_grid=discrete is True,
         masses=masses,
     )
-    return _short_of_unreached_bounds(support.in_precision_of(y), bounds, y)
+    return _short_of_unreached_bounds(support.in_precision_of(y), bounds, y, error)
 
 
-def _short_of_unreached_bounds(support: Support, bounds: Bounds, y: Floats) -> Support:
+def _short_of_unreached_bounds(
+    support: Support, bounds: Bounds, y: Floats, error: float
+) -> Support:
     """Keep all probability off each bound that no target equals."""
     ends, extremes = np.array(support.bounds), np.array([y.min(), y.max()])
     is_unreached = np.isfinite(ends) & (in_float32(ends) != in_float32(extremes))
@@ -121,9 +123,10 @@ def _short_of_unreached_bounds(support: Support, bounds: Bounds, y: Floats) -> S
         low, high = grid.values(grid.positions(ends) + steps).tolist()
         return replace(support, bounds=(low, high))
     low, high = np.where(is_unreached, ends, UNBOUNDED).tolist()
-    width = np.quantile(np.minimum(y - low, high - y), _WITHIN_THE_LINK)
+    # A link that reached further than the errors do would only distort them.
+    width = min(float(np.quantile(np.minimum(y - low, high - y), _WITHIN_THE_LINK)), error)
     least, greatest = np.quantile(y, [_UNUSUAL, 1 - _UNUSUAL]).tolist()
-    return replace(support, link=Link((low, high), float(width), (least, greatest)))
+    return replace(support, link=Link((low, high), width, (least, greatest)))
 
 
 def _inferred_bounds(

@@ -5,7 +5,7 @@
 Q is the row's own quantile function, and d, m, the fₖ and e are standard normal. So z is too, and
 no single row's distribution changes. e belongs to the row, and fₖ to its group in column k. All
 rows share m, the model's own error, which does not average out in a large total. They also share
-d, the model's doubt past the data, in which each row has its own part λ.
+d, the model's epistemic uncertainty past the data, in which each row has its own part λ.
 
 A time and entities can take the place of groups, as in `paths.py`. `simulation.py` draws from it.
 """
@@ -137,7 +137,7 @@ class Copula:
         own: Floats,
         groups: Iterable[Floats],
         model: Floats,
-        doubt: Floats | None = None,
+        epistemic: Floats | None = None,
         joined: Mask | Floats | bool = True,
     ) -> Floats:
         """Return z, (rows, draws), given the draws of e, each f, m and d. It overwrites `own`.
@@ -152,8 +152,8 @@ class Copula:
             own += np.sqrt(rest * share[:, None]) * factor
         own += self.model_error**0.5 * model
         if self.loadings is not None:
-            assert doubt is not None
+            assert epistemic is not None
             loadings = self.loadings.astype(own.dtype)[:, None]
             own *= np.sqrt(1 - loadings**2)
-            own += loadings * doubt
+            own += loadings * epistemic
         return own

@@ -73,9 +73,9 @@ def sensitivities(table: Floats) -> Floats:
 def loadings_of(rows: Distribution, shared: Floats) -> Floats:
     """Return the λ under which d moves each row's mean by its `shared` standard deviation."""
     loadings = np.zeros(len(shared))
-    if len(doubted := np.flatnonzero(shared)):
-        units = sensitivities(quantile_table(rows.take(doubted), _LOADING_CELLS))
-        loadings[doubted] = shared[doubted] / np.maximum(units, np.abs(shared[doubted]))
+    if len(uncertain := np.flatnonzero(shared)):
+        units = sensitivities(quantile_table(rows.take(uncertain), _LOADING_CELLS))
+        loadings[uncertain] = shared[uncertain] / np.maximum(units, np.abs(shared[uncertain]))
     return loadings
 
 
@@ -119,7 +119,7 @@ def simulated_totals(
     if copula.paths is not None:
         along = PathFactors(copula.paths, totals, lambda size: Factors(size, draws, rng).of)
         order = along.order
-    model, doubt = Factors(2, draws, rng).of(np.arange(2))
+    model, epistemic = Factors(2, draws, rng).of(np.arange(2))
     own, places = Factors(count, draws, rng), np.arange(count) if places is None else places
     ordered_totals = np.append(totals[order], -1)
     unfinished = np.zeros(draws)
@@ -133,7 +133,7 @@ def simulated_totals(
             joining = copula.take(some)
             shared = along.of(some) if along else map(factors.of, groups[some].T)
             joined = joining.paths.shares.astype(np.float32) if joining.paths else groups[some] >= 0
-            z = joining.scores(own.of(places[some]), shared, model, doubt, joined)
+            z = joining.scores(own.of(places[some]), shared, model, epistemic, joined)
             part = summed_by(totals[some], looked_up(table[inner], z))
             sums[totals[some[0]] - first :][: len(part)] += part
         # The last total may go on into the next block.

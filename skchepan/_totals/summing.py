@@ -244,8 +244,8 @@ def _shifts(curves: Curves, grid: Grid | None, goals: Floats, gaps: Floats) -> F
         return distribution_of(replace(some, location=some.location + shifts), grid).mean()
 
     def gap_and_slope(shifts: Floats, active: Indices) -> tuple[Floats, Floats]:
-        mean, nudge = mean_after(shifts, active), 1e-5 * sizes[active]
-        return mean - goals[active], (mean_after(shifts + nudge, active) - mean) / nudge
+        mean, step = mean_after(shifts, active), 1e-5 * sizes[active]
+        return mean - goals[active], (mean_after(shifts + step, active) - mean) / step
 
     reach = np.abs(gaps) + 2 * sizes
     return find_roots(gap_and_slope, gaps, (-reach, reach), 1e-6 * sizes)

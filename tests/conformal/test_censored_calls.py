@@ -115,7 +115,7 @@ def test_routing_brings_the_mask_to_fit_and_to_the_score(scoring):
     [
         (None, "fitted with censored targets"),
         (OPEN[:99], "one boolean for each of the 100 rows"),
-        (OPEN[:100].astype(int), r"must hold booleans.*event == 0"),
+        (OPEN[:100].astype(int), r"must hold booleans.*event == 1"),
         (pd.Series(OPEN[:100])[::-1], "index of censored differs"),
     ],
 )

@@ -196,6 +196,6 @@ def test_degenerate_data_gives_finite_results(case, estimator):
 def test_one_wild_target_barely_changes_the_widths(model):
     X, y = gaussian(2000)
     y[7] = 1e12
-    with pytest.warns(SetupWarning, match=r"1 row\(s\) look like a slip"):
+    with pytest.warns(SetupWarning, match=r"1 row\(s\) look like a data-entry error"):
         spoilt = small(FirstColumn()).fit(X, y)
     assert np.median(widths(spoilt, X)) == pytest.approx(np.median(widths(model, X)), rel=0.2)

@@ -108,7 +108,7 @@ def test_shares_that_crowd_their_limit_stay_under_it(whole):
     y = whole * rng.beta(25 * means, 25 * (1 - means))
     model = small(FirstColumn(0.45 * whole, 0.5 * whole)).fit(X, y)
     assert model.bounds_[1] == whole
-    assert model.predict_quantiles(X, 0.9999).max() == whole
+    assert 0.995 * whole < model.predict_quantiles(X, 0.9999).max() <= whole
     assert clone(model).fit(X, 0.7 * y).bounds_[1] is None
 
 

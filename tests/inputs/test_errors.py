@@ -28,7 +28,7 @@ def spoilt(value):
         ({}, {"y": spoilt(np.inf)}, "y contains infinity.*censored"),
         ({}, {"y": np.ma.masked_less(y, 1)}, "y contains NaN"),
         ({}, {"y": ["high"] * 40}, "y must hold numbers"),
-        ({}, {"y": np.column_stack([y, y])}, "y must hold a single target.*one model to each"),
+        ({}, {"y": np.column_stack([y, y])}, "y must hold a single target.*JointRegressor"),
         ({}, {"y": y[1:]}, "inconsistent numbers of samples"),
         ({}, {"X": X[:5], "y": y[:5]}, "Too few rows.*at least 10"),
         ({}, {"sample_weight": -np.ones(40)}, "sample_weight must be finite and not negative"),

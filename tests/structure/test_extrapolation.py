@@ -128,7 +128,7 @@ def test_a_trend_in_time_counts_beside_categories():
 
 
 @pytest.mark.parametrize("statistic", ["mean", None])
-def test_a_black_box_that_runs_away_where_the_target_is_flat_is_doubted(statistic):
+def test_a_black_box_that_runs_away_where_the_target_is_flat_is_widened(statistic):
     rng = np.random.default_rng(0)
     X, y = np.append(rng.uniform(-1, 1, 300), rng.uniform(1.6, 2, 300)), rng.normal(size=600)
     X, point = X[:, None], 0.5 * X**8
@@ -140,7 +140,7 @@ def test_a_black_box_that_runs_away_where_the_target_is_flat_is_doubted(statisti
 
 @pytest.mark.filterwarnings("ignore::skchepan.SetupWarning")
 @pytest.mark.parametrize("seed", [1, 2])
-def test_a_polynomial_that_ran_away_in_its_own_folds_is_still_doubted(seed):
+def test_a_polynomial_that_ran_away_in_its_own_folds_is_still_widened(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(200, 1)), 3 + rng.normal(size=200)
     model = ChePANRegressor(make_pipeline(PolynomialFeatures(9), LinearRegression()), **SMALL)

@@ -174,10 +174,10 @@ def test_cases_that_end_in_the_last_period_make_no_bound(X, rng):
 
 
 @pytest.mark.parametrize("is_open", [False, True])
-def test_a_slip_is_dropped(X, durations, followed, is_open):
+def test_a_typo_is_dropped(X, durations, followed, is_open):
     seen, still_open = np.minimum(durations, followed)[OLD], (durations >= followed)[OLD]
     seen[np.argmax(still_open == is_open)] = 99999
-    with pytest.warns(UserWarning, match="slip or a code"):
+    with pytest.warns(UserWarning, match="error or a code"):
         model = small(FirstColumn(40, 50)).fit(X[OLD], seen, censored=still_open)
     assert model.outliers_.tolist() == [99999]
     assert_allclose(shares_below(model, X[NEW], durations[NEW]), LEVELS, atol=0.04)

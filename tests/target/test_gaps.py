@@ -1,4 +1,4 @@
-"""Targets with a gap: two peaks, rare large losses, and the slips and codes that look like them."""
+"""Targets with a gap: two peaks, rare large losses, and the typos and codes that look like them."""
 
 import copy
 import pickle
@@ -135,12 +135,12 @@ def test_smooth_noise_and_segments_have_no_gap(n):
 @pytest.mark.parametrize(
     "wrong",
     [[99999] * 10, [-999] * 50, [9998, 9999] * 5, [1e6] * 10, [4321.5], [9999999, 99999.99] * 5],
-    ids=["a code", "a common code", "two codes", "a round code", "a slip", "long codes"],
+    ids=["a code", "a common code", "two codes", "a round code", "a typo", "long codes"],
 )
-def test_slips_and_codes_leave_the_other_rows_alone(wrong):
+def test_typos_and_codes_leave_the_other_rows_alone(wrong):
     X, y = gaussian(1000)
     y[: len(wrong)] = wrong
-    with pytest.warns(SetupWarning, match=rf"{len(wrong)} row\(s\) look like a slip or a code"):
+    with pytest.warns(SetupWarning, match=rf"{len(wrong)} row\(s\) look like a data-entry error"):
         model = small(FirstColumn()).fit(X, y)
     assert_array_equal(model.outliers_, np.unique(wrong))
     assert model.predict_distribution(X).std().mean() == pytest.approx(0.7, rel=0.1)

@@ -69,7 +69,7 @@ def test_the_density_the_cdf_and_the_mean_agree():
 
 
 def test_a_real_mass_at_the_other_end_stays():
-    rows = barely_trained(Mean()).fit(X, y.clip(max=3)).predict_distribution(NEW)
+    rows = small(Mean(), statistic=None).fit(X, y.clip(max=3)).predict_distribution(NEW)
     assert not rows.cdf(0).any()
     assert rows.pmf(3).mean() == pytest.approx(np.mean(NEW_Y > 3), abs=0.03)
 
@@ -87,7 +87,7 @@ def test_later_targets_past_the_bound_can_be_reached():
     before = model.predict_quantiles(NEW, [0.25, 0.5, 0.9])
     with pytest.warns(SetupWarning, match="pass the bounds"):
         model.conformalize(NEW[:200], np.append(-0.01, NEW_Y[1:200]))
-    assert_allclose(model.predict_quantiles(NEW, [0.25, 0.5, 0.9]), before, rtol=0.1)
+    assert np.abs(model.predict_quantiles(NEW, [0.25, 0.5, 0.9]) / before - 1).mean() < 0.04
     for rows in np.arange(200, 1000).reshape(-1, 50):
         model.update(NEW[rows], NEW_Y[rows] - 3)
     assert covered(model, NEW[1000:], NEW_Y[1000:] - 3) > 0.75

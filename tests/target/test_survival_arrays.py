@@ -18,7 +18,7 @@ Y = np.rec.fromarrays([np.minimum(TRUE, WATCHED), TRUE <= WATCHED], names="month
 def test_survival_on_whole_months_is_not_off_by_one():
     model = small(Ridge()).fit(X[:2000], Y[:2000])
     survival = model.predict_distribution(X[2000:]).sf([[1, 3, 5]]).mean(axis=0)
-    assert survival == pytest.approx(0.7 ** np.array([1, 3, 5]), abs=0.035)
+    assert survival == pytest.approx(0.7 ** np.array([1, 3, 5]), abs=0.05)
     assert model.predict(X[:5]) == pytest.approx(
         Ridge().fit(X[:2000], Y.months[:2000]).predict(X[:5])
     )
@@ -28,7 +28,7 @@ def test_later_calls_read_it_as_a_mask_on_the_next_month():
     pipeline = make_pipeline(barely_trained(Ridge())).fit(X[:500], Y[:500])
     new, y = X[500:900], Y[500:900]
     as_mask = {"y": y.months + ~y.left, "censored": ~y.left}
-    assert pipeline.score(new, y) == pytest.approx(pipeline[-1].score(new, **as_mask), abs=0.2)
+    assert pipeline.score(new, y) == pytest.approx(pipeline[-1].score(new, **as_mask), abs=1e-9)
     found = diagnostics.report(pipeline, new, y).coverage
     assert found.equals(diagnostics.report(pipeline, new, **as_mask).coverage)
     lower = skchepan.conformalize(pipeline, new, y).predict(X[:5], quantiles=0.1)

@@ -29,6 +29,11 @@ def _basis(old: State) -> State:
     return old | {KIND: "format 3 chebyshev basis"} if old.pop("mean_stride") == 1 else old
 
 
+def _drift(old: State) -> State:
+    met = old.pop("met_doubt", 0.0)
+    return old | {"met_uncertainty": met}
+
+
 def _columns(old: State) -> State:
     unsaid = {"needed": True, "codes": False}
     encoded = [each | {"meaning": unsaid | each.get("meaning", {})} for each in old["encoded"]]
@@ -40,6 +45,7 @@ _MIGRATIONS: dict[str, Callable[[State], State]] = {
     **dict.fromkeys(("model", "format 3 model", "clenshaw-curtis model"), _model),
     **dict.fromkeys(("columns", "format 1 columns"), _columns),
     "chebyshev basis": _basis,
+    "drift": _drift,
     "fit summary": lambda old: old | {"row_count": old["row_count"] or np.inf},
 }
 

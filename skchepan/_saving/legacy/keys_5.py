@@ -1,7 +1,8 @@
 """How models saved in format 5 widen later rows and unseen entities. No new model does so.
 
 Such a row gains the variance a s(x)² + b, where s(x) is its scale. `fit` measured a and b for each
-key. A row that is new in several ways takes the largest.
+time or entity column, which that format calls a key. A row that is new in several ways takes the
+largest.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from ..._inputs.precision import in_float32
 from ..._inputs.types import Floats, Mask, Table
 from ..._model.model import SAVED_FIELDS, EncodedRows, Model
 from ..._structure.entity import Entity
-from ..._structure.extrapolation import Doubts
+from ..._structure.extrapolation import Uncertainty
 from ..._table import columns
 from ..._table.hash_set import recalled
 
@@ -36,7 +37,7 @@ class Key:
     absolute: float = 0.0
 
     def is_new(self, table: Any) -> Mask:
-        """Tell which rows of a `readable` table are later, or newcomers."""
+        """Tell which rows of a `readable` table are later, or of an unseen entity."""
         if self.known is not None:
             return ~recalled(self.known, Entity(self.positions, self.kinds).hashes(table))
         assert self.latest is not None
@@ -78,13 +79,13 @@ class KeyedModel(Model):
         for key, is_new in zip(self.keys, new_rows(self.keys, self.given_table(X)), strict=True):
             if is_new.any():
                 old, spreads = (
-                    rows.doubts or Doubts(*np.zeros((3, len(scales)))),
+                    rows.uncertainty or Uncertainty(*np.zeros((3, len(scales)))),
                     is_new * key.spreads(scales),
                 )
                 # All later rows share what they gain.
                 is_larger = (key.latest is not None) & (spreads > np.abs(old.shared))
                 shared = np.where(is_larger, np.copysign(spreads, old.shared), old.shared)
-                rows.doubts = Doubts(old.moves, np.maximum(old.spreads, spreads), shared)
+                rows.uncertainty = Uncertainty(old.moves, np.maximum(old.spreads, spreads), shared)
         return rows, []
 
     def new_cells(self, X: Table) -> list[tuple[list[int], Mask]]:

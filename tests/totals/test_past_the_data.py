@@ -1,4 +1,4 @@
-"""The model's own error and doubt in a total, before and after `update`."""
+"""The model's own error and epistemic uncertainty in a total, before and after `update`."""
 
 import copy
 import pickle
@@ -30,14 +30,14 @@ def flat():
     return ChePANRegressor(tree, statistic="mean", time=None, **SMALL).fit(*rising(0, 200))
 
 
-def test_doubt_past_the_data_adds_up_in_a_total(flat):
+def test_uncertainty_past_the_data_adds_up_in_a_total(flat):
     X, y = rising(230, 258)
     total = total_of(flat, X)
     assert 0.4 < abs(y.sum() - total.mean()[0]) / total.std()[0] < 2.5
     assert total_of(flat, rising(100, 128)[0]).std() < total.std() / 8
 
 
-def test_the_doubt_stays_with_its_rows(flat):
+def test_the_uncertainty_stays_with_its_rows(flat):
     X, each = np.vstack([rising(100, 110)[0], rising(240, 250)[0]]), np.arange(100)
     rows = pickle.loads(pickle.dumps(flat.predict_distribution(X))).clip(-1e6)
     for part in slice(100), np.arange(100, 200):
@@ -46,7 +46,7 @@ def test_the_doubt_stays_with_its_rows(flat):
     assert draws.std() == pytest.approx(rows[100:].sum(groups=each).std()[0], rel=0.06)
 
 
-def test_the_doubt_passes_through_a_target_transform():
+def test_the_uncertainty_passes_through_a_target_transform():
     tree = DecisionTreeRegressor(min_samples_leaf=50)
     inner = ChePANRegressor(tree, statistic="mean", time=None, **SMALL)
     model = TransformedTargetRegressor(inner, transformer=StandardScaler()).fit(*rising(0, 200))
@@ -55,7 +55,7 @@ def test_the_doubt_passes_through_a_target_transform():
     assert abs(y.sum() - total.mean()[0]) < 2.5 * total.std()[0]
 
 
-def test_doubt_that_update_has_met_no_longer_widens_a_total(flat):
+def test_uncertainty_that_update_has_met_no_longer_widens_a_total(flat):
     model = copy.deepcopy(flat)
     for start in range(200, 300, 5):
         model.update(*rising(start, start + 5))
