@@ -17,7 +17,7 @@ from .._table.profile import Profile
 from . import copies
 from .cheap_learner import cheap_predictions
 from .cross_fitting import CrossFitter, predict_where_possible
-from .seen import PLAIN_LEVEL, Comparison, error_ratio
+from .seen import PLAIN_LEVEL, SAME_ERROR, Comparison, error_ratio
 
 # The test reads at most so many rows, and one fold that has half as many decides it alone.
 _FEWEST_ROWS, _TESTED_ROWS = 20, 2000

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import warnings
 
 import lightgbm
 import numpy as np
@@ -180,7 +181,6 @@ def test_copies_get_the_weights_and_show_progress(counted, capsys):
     assert "Copies" in capsys.readouterr().err
 
 
-@pytest.mark.filterwarnings("ignore::skchepan.InSampleWarning")
 @pytest.mark.parametrize(
     "box", [RandomForestRegressor(15, random_state=0), xgboost.XGBRegressor(n_jobs=1), None]
 )
@@ -194,9 +194,9 @@ def test_a_model_that_is_just_good_is_never_refused(box):
     service = Service(box.fit(X[800:], y[800:]) if box is not None else FOREST)
     service.predict = service.predict if box is not None else truth
     for given in (service, service if box is None else box):
-        model = (
-            barely_trained(given, cv=5).fit(X[:200], y[:200]).conformalize(X[200:800], y[200:800])
-        )
+        with warnings.catch_warnings(action="ignore", category=InSampleWarning):
+            model = barely_trained(given, cv=5).fit(X[:200], y[:200])
+        model.conformalize(X[200:800], y[200:800])
         # A forest on noiseless targets falls short of them as if it had seen them: a known limit.
         assert not model.cross_fitted_ or isinstance(given, RandomForestRegressor)
 
