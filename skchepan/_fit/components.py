@@ -1,11 +1,14 @@
 """Learning the networks of one kind of row: the odds of its classes, and a curve for each."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._inputs.settings import Settings
-from .._inputs.types import Floats
+from .._inputs.threads import side_by_side
+from .._inputs.types import Floats, Mask
 from .._model.component import Component
 from .._model.ensemble import Ensemble, RowOffset
 from .._network.task import History
@@ -57,13 +60,9 @@ class Learner:
     ) -> Learnt:
         """Take steps 3 to 8 of the manual. The `objective` is left with the first curve's basis."""
         support, masses, rng = self.support, self.support.masses, self.rng
-        objective.censored, black_box = (
-            observed.censored is not None,
-            observed.prediction is not None,
-        )
+        objective.censored = observed.censored is not None
 
         # 3. Gaps. The components past a gap are the classes after the masses.
-        ranges = np.column_stack(support.ranges(observed.y, observed.censored))
         # From here on, only φ's loss and its recalibration know which targets are mere guesses.
         sample = completed(observed, features, support, rng)
         classes = mass_classes(sample.y, masses)
@@ -77,56 +76,54 @@ class Learner:
             )
             classes[others] = np.where(found > 0, len(masses) + found, 0)
 
-        # 4. The probabilities of the classes.
-        odds, histories, count = None, [], max(classes.max(), len(masses)) + 1
+        # 4. The probabilities of the classes, and 5. to 8. a curve for each component.
+        count, in_first = max(classes.max(), len(masses)) + 1, (classes == 0) | classes.all()
+        rows, centre = self._rows(
+            observed, sample, features, units, in_first, imagines=classes.all()
+        )
+        training = objective.training(black_box=observed.prediction is not None, masses=count > 1)
+        jobs: list[Any] = [partial(self._curve, rows.take(in_first), objective, training)]
+        for label in range(len(masses) + 1, count):
+            own = rows.take(classes == label), replace(objective), Training.FREE
+            jobs.append(partial(self.spawned()._curve, *own))
         if count > 1:
-            odds, history = fit_odds(
-                features,
-                self.point_features,
-                classes,
-                count,
-                sample.weights,
-                sample.folds,
-                self.settings,
-                rng,
-            )
-            histories.append(history)
+            given = features, self.point_features, classes, count, sample.weights, sample.folds
+            jobs.append(partial(fit_odds, *given, self.settings, self.spawned().rng))
+        results = side_by_side(jobs)
 
-        # 5. to 8. A curve for each component.
-        outcomes = _imagined_outcomes(sample, rng) if classes.all() else sample.y
-        in_first = (classes == 0) | classes.all()
-        centre = float(np.median(outcomes[in_first]))
-        point = sample.point if black_box else np.full(len(outcomes), centre)
-        if classes.all():
-            ranges = np.column_stack(support.ranges(outcomes, None))
-        inside = support.is_inside(point, typical_error(outcomes, point, sample.weights))
+        odds, odds_history = results.pop() if count > 1 else (None, None)
+        components, offsets, point_networks, histories = map(list, zip(*results, strict=True))
+        histories += [odds_history] if odds_history else []
+        return Learnt(components, offsets, odds, point_networks[0], histories, centre, sample)
+
+    def spawned(self) -> "Learner":
+        """Return a learner with random numbers of its own, so that it can work beside this one."""
+        return replace(self, rng=self.rng.spawn(1)[0])
+
+    def _rows(
+        self,
+        observed: Sample,
+        sample: Sample,
+        features: Floats,
+        units: Floats,
+        in_first: Mask,
+        *,
+        imagines: Any,
+    ) -> tuple[ComponentRows, float]:
+        """Return the completed sample as the curves learn it, and the first one's median target."""
+        support, y = self.support, _imagined_outcomes(sample, self.rng) if imagines else sample.y
+        ends = (
+            support.ranges(y, None) if imagines else support.ranges(observed.y, observed.censored)
+        )
+        ranges, centre = np.column_stack(ends), float(np.median(y[in_first]))
+        point = np.full(len(y), centre) if sample.prediction is None else sample.prediction
+        inside = support.is_inside(point, typical_error(y, point, sample.weights))
         if link := support.link:
             # Only the guess at a censored target can lie on an end.
-            latent = link.inverse(outcomes)
-            outcomes = np.where(
-                np.isfinite(latent), latent, link.inverse(outcomes.clip(*link.usual))
-            )
+            y = link.inverse(np.where(np.isfinite(link.inverse(y)), y, y.clip(*link.usual)))
             ranges, point = link.inverse(ranges), link.origin(point)
-        rows = ComponentRows(
-            features,
-            outcomes,
-            ranges,
-            point,
-            inside,
-            sample.weights,
-            sample.folds,
-            units,
-            sample.clusters,
-            sample.groups,
-        )
-        training = objective.training(black_box=black_box, masses=count > 1)
-        curves = [self._curve(rows.take(in_first), objective, training)]
-        for label in range(len(masses) + 1, count):
-            curves.append(
-                self._curve(rows.take(classes == label), replace(objective), Training.FREE)
-            )
-        components, offsets, point_networks, own = map(list, zip(*curves, strict=True))
-        return Learnt(components, offsets, odds, point_networks[0], own + histories, centre, sample)
+        of_the_sample = sample.weights, sample.folds, units, sample.clusters, sample.groups
+        return ComponentRows(features, y, ranges, point, inside, *of_the_sample), centre
 
     def _curve(
         self, rows: ComponentRows, objective: Objective, training: Training

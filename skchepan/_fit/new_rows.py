@@ -1,13 +1,14 @@
 """Learning the networks of later rows and of unseen entities from their backtests."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
 from .._blackbox.findings import Findings, Refit
 from .._features.encoder import Encoded
 from .._features.encodings import fit_number
+from .._inputs.threads import side_by_side
 from .._inputs.types import Floats, Indices, Mask
 from .._model.new_rows import (
     LATER,
@@ -15,7 +16,6 @@ from .._model.new_rows import (
     Backtested,
     Inputs,
     NewRows,
-    PowerLaw,
     later_inputs,
     unseen_inputs,
 )
@@ -26,111 +26,123 @@ from .._table.groups import codes_of, joined
 from .components import Learner
 from .objectives import Objective
 from .out_of_fold import OutOfFold
+from .power_law import cross_fitted_power_law
 
 # A backtest's rows count for half with every so many backtests that have come since.
 _HALF_LIFE = 3.0
 # Each horizon counts in inverse proportion to itself plus this share of a backtest's length.
 _NEAR_SHARE = 0.2
-# The ridge penalty on the powers, beside a mean log likelihood, and the Lomax shape of that.
-_PENALTY, _LOMAX_SHAPE = 0.02, 10.0
+
+
+@dataclass
+class _Lesson:
+    """What one kind of new row is learnt from."""
+
+    refit: Refit
+    inputs: Inputs
+    #: The sets of features that `inputs.hides` blanks.
+    blanked: list[Indices]
+    weights: Floats
+    #: Labels of rows that may share their errors.
+    clusters: Indices
+    #: Which covariates go on having an effect past their range.
+    is_open: Mask
 
 
 def learn_new_rows(
     found: Findings, usual: OutOfFold, encoded: Encoded, objective: Objective, learner: Learner
 ) -> tuple[dict[str, OutOfFold], list[Training]]:
     """Give the model what the backtests teach. Return their forecasts, and how training went."""
-    model, structure, observed = usual.model, found.structure, found.sample
-    backtested, forecasts, trainings = Backtested(), {}, []
+    backtested, lessons = Backtested(), {}
+    if found.later:
+        lessons[LATER], backtested.history = _of_later_rows(found, found.later, encoded)
+    if found.unseen:
+        errors = np.abs(found.sample.y - found.sample.point)
+        backtested.floor = float(np.median(errors)) or usual.model.scale
+        backtested.entities = np.flatnonzero(found.unseen.is_unseen.any(axis=0))
+        lessons[UNSEEN] = _of_unseen_entities(found, found.unseen, encoded, backtested.floor)
 
-    def learn(
-        refit: Refit,
-        inputs: Inputs,
-        blanked: list[Indices],
-        weights: Floats,
-        clusters: Indices,
-        is_open: Mask,
-    ) -> NewRows:
-        sample = _sample_of(observed, refit, weights, clusters)
-        power_law, units = _cross_fitted_power_law(
-            sample, inputs, is_open, model.grid.step if model.grid else 0.0
-        )
-        encodings = [fit_number(each) for each in inputs.covariates.T]
-        networks = NewRows(blanked, encodings, power_law, [], None)
-
-        features = usual.features[refit.rows]
-        own = model.encoder.prediction_features()
-        features[:, own] = model.encoder.encode_prediction(refit.prediction)
-        features = networks.features(features, inputs)
-        learnt = learner.learn(
-            sample,
-            features,
-            units,
-            replace(objective, keeps_basis=True),
-            seeks_gaps=model.is_mixture,
-        )
-        networks.components, networks.odds = learnt.components, learnt.odds
-        forecasts[LATER if refit is found.later else UNSEEN] = OutOfFold(
-            model.served_by(networks),
-            learnt.completed,
-            features,
-            learnt.offsets,
-            units,
-            found.steps_of(refit),
-        )
-        trainings.extend(learnt.histories)
-        return networks
-
-    time = structure.clock.positions if structure.clock else []
-    if (refit := found.later) and found.panel and found.origins is not None:
-        panel, length = found.panel, float(-found.origins[0] / len(found.origins))
-        half_life = max(length, 2.0)
-        parts = []
-        for fold in np.unique(refit.folds):
-            own, history = (
-                refit.take(refit.folds == fold),
-                History.of(panel, found.origins[fold], half_life),
-            )
-            leads = None if found.leads is None else found.leads[own.rows]
-            parts.append(
-                later_inputs(history, panel.series[own.rows], own.prediction, own.ahead, leads)
-            )
-        inputs = Inputs(*map(np.concatenate, zip(*parts, strict=True)))
-
-        recency = 0.5 ** (-panel.periods[refit.rows] / length / _HALF_LIFE)
-        weights = recency / (refit.ahead + _NEAR_SHARE * length)
-        clusters = refit.folds[:, None]
-        series = [j for each in structure.series for j in each.positions]
-        blanked = [encoded.revealing(time + series + observed.profile.row_ids)]
-        is_open = np.arange(inputs.covariates.shape[1]) < 1 + (found.leads is not None)
-        is_open[-1] = True
-        backtested.history = History.of(panel, 0.0, half_life)
-        backtested.later = learn(refit, inputs, blanked, weights, clusters, is_open)
-
-    if refit := found.unseen:
-        backtested.entities = kinds = np.flatnonzero(refit.is_unseen.any(axis=0))
-        is_unseen, codes = refit.is_unseen[:, kinds], found.codes[refit.rows][:, kinds]
-        backtested.floor = (
-            float(np.quantile(np.abs(observed.y - observed.point), 0.5)) or model.scale
-        )
-        inputs = unseen_inputs(backtested.floor, refit.prediction, refit.ahead, is_unseen)
-        first = is_unseen.argmax(axis=1)
-        clusters = joined(first, codes[np.arange(len(first)), first])
-        # Each kind of entity counts alike, and its number of rows says nothing any more.
-        weights = 1 / np.bincount(first)[first]
-        sizes = encoded.features.shape[1] + kinds
-        blanked = [
-            np.append(encoded.revealing(found.telling_columns[k]), size)
-            for k, size in zip(kinds, sizes, strict=True)
-        ]
-        blanked.append(encoded.revealing(time))
-        is_open = np.arange(inputs.covariates.shape[1]) < 2
-        backtested.unseen = learn(refit, inputs, blanked, weights, clusters[:, None], is_open)
-    model.backtested = backtested
+    jobs = [
+        partial(_learn, lesson, found, usual, objective, learner.spawned())
+        for lesson in lessons.values()
+    ]
+    forecasts, trainings = {}, []
+    for kind, (networks, forecast, histories) in zip(lessons, side_by_side(jobs), strict=True):
+        setattr(backtested, kind, networks)
+        forecasts[kind] = forecast
+        trainings += histories
+    usual.model.backtested = backtested
     return forecasts, trainings
 
 
-def _sample_of(observed: Sample, refit: Refit, weights: Floats, clusters: Indices) -> Sample:
-    rows, weights = refit.rows, weights * observed.weights[refit.rows]
+def _of_later_rows(found: Findings, refit: Refit, encoded: Encoded) -> tuple[_Lesson, History]:
+    """Describe each row by what was known at its origin. Also return what is known now."""
+    panel, origins, structure = found.panel, found.origins, found.structure
+    assert panel is not None
+    assert origins is not None
+    assert structure.clock is not None
+    # The periods from one origin to the next.
+    length = float(-origins[0] / len(origins))
+    half_life, parts = max(length, 2.0), []
+    for fold in np.unique(refit.folds):
+        own, history = refit.take(refit.folds == fold), History.of(panel, origins[fold], half_life)
+        leads = None if found.leads is None else found.leads[own.rows]
+        parts.append(
+            later_inputs(history, panel.series[own.rows], own.prediction, own.ahead, leads)
+        )
+    inputs = Inputs(*map(np.concatenate, zip(*parts, strict=True)))
+
+    recency = 0.5 ** (-panel.periods[refit.rows] / length / _HALF_LIFE)
+    weights = recency / (refit.ahead + _NEAR_SHARE * length)
+    series = [j for each in structure.series for j in each.positions]
+    blanked = encoded.revealing(structure.clock.positions + series + found.sample.profile.row_ids)
+    # The distances come first, and the level last.
+    is_open = np.arange(inputs.covariates.shape[1]) < 1 + (found.leads is not None)
+    is_open[-1] = True
+    lesson = _Lesson(refit, inputs, [blanked], weights, refit.folds, is_open)
+    return lesson, History.of(panel, 0.0, half_life)
+
+
+def _of_unseen_entities(found: Findings, refit: Refit, encoded: Encoded, floor: float) -> _Lesson:
+    kinds, clock = np.flatnonzero(refit.is_unseen.any(axis=0)), found.structure.clock
+    is_unseen, codes = refit.is_unseen[:, kinds], found.codes[refit.rows][:, kinds]
+    inputs = unseen_inputs(floor, refit.prediction, refit.ahead, is_unseen)
+    first_kind = is_unseen.argmax(axis=1)
+    clusters = joined(first_kind, codes[np.arange(len(codes)), first_kind])
+    weights = 1 / np.bincount(first_kind)[first_kind]  # Each kind of entity counts alike.
+
+    # The entities' size classes follow the encoder's features.
+    width = encoded.features.shape[1]
+    blanked = [np.append(encoded.revealing(found.telling_columns[k]), width + k) for k in kinds]
+    blanked.append(encoded.revealing(clock.positions if clock else []))
+    # The distance and the level come first.
+    is_open = np.arange(inputs.covariates.shape[1]) < 2
+    return _Lesson(refit, inputs, blanked, weights, clusters, is_open)
+
+
+def _learn(
+    lesson: _Lesson, found: Findings, usual: OutOfFold, objective: Objective, learner: Learner
+) -> tuple[NewRows, OutOfFold, list[Training]]:
+    """Take the usual stages, in the units of a power law and on the usual curves' basis."""
+    model, refit, inputs = usual.model, lesson.refit, lesson.inputs
+    sample, step = _sample_of(found.sample, lesson), model.grid.step if model.grid else 0.0
+    power_law, units = cross_fitted_power_law(sample, inputs, lesson.is_open, step)
+    encodings = [fit_number(each) for each in inputs.covariates.T]
+    networks = NewRows(lesson.blanked, encodings, power_law, [], None)
+
+    features, of_the_point = usual.features[refit.rows], model.encoder.prediction_features()
+    features[:, of_the_point] = model.encoder.encode_prediction(refit.prediction)
+    features, objective = networks.features(features, inputs), replace(objective, keeps_basis=True)
+    learnt = learner.learn(sample, features, units, objective, seeks_gaps=model.is_mixture)
+    networks.components, networks.odds = learnt.components, learnt.odds
+    served, steps = model.served_by(networks), found.steps_of(refit)
+    forecast = OutOfFold(served, learnt.completed, features, learnt.offsets, units, steps)
+    return networks, forecast, learnt.histories
+
+
+def _sample_of(observed: Sample, lesson: _Lesson) -> Sample:
+    refit, rows = lesson.refit, lesson.refit.rows
+    weights = lesson.weights * observed.weights[rows]
     censored = None if observed.censored is None else observed.censored[rows]
     # Two exact targets are the least that shows a spread.
     is_usable = (
@@ -144,46 +156,6 @@ def _sample_of(observed: Sample, refit: Refit, weights: Floats, clusters: Indice
         prediction=refit.prediction,
         folds=codes_of(refit.folds),
         censored=censored if is_usable else None,
-        clusters=clusters,
+        clusters=lesson.clusters[:, None],
         positions=observed.positions[rows],
     )
-
-
-def _cross_fitted_power_law(
-    sample: Sample, inputs: Inputs, is_open: Mask, step: float
-) -> tuple[PowerLaw, Floats]:
-    """Return the power law, and each row's unit under the one that was fitted without its fold.
-
-    Past their range, only the covariates that are marked as open go on having an effect.
-    """
-    covariates, weights = inputs.covariates, sample.weights
-    centres = np.average(np.column_stack([inputs.logs, covariates]), axis=0, weights=weights)
-    limits = np.array([covariates.min(axis=0), np.where(is_open, np.inf, covariates.max(axis=0))])
-    sizes = np.hypot(sample.y - sample.point, step / 4) * np.exp(-inputs.logs)
-    sizes = np.maximum(sizes / (np.average(sizes, weights=weights) + 1e-300), 1e-6)
-    is_flag = np.isin(covariates, [0, 1]).all(axis=0) & ~is_open
-
-    def fitted(weights: Floats) -> PowerLaw:
-        return PowerLaw(_powers(covariates - centres[1:], sizes, weights, is_flag), centres, limits)
-
-    units = np.empty(len(sizes))
-    for fold in np.unique(sample.folds):
-        own = sample.folds == fold
-        units[own] = fitted(weights * ~own).units(inputs)[own]
-    return fitted(weights), units
-
-
-def _powers(covariates: Floats, sizes: Floats, weights: Floats, is_flag: Mask) -> Floats:
-    """Regress the sizes of errors as `scale.py` does, but with every covariate, at a power ≤ 1."""
-    design, shares = np.column_stack([np.ones(len(sizes)), covariates]), weights / weights.sum()
-    penalties = _PENALTY * np.append(0, ~is_flag)
-
-    def loss(powers: Floats) -> tuple[float, Floats]:
-        logs = design @ powers
-        ratios = sizes * np.exp(-logs.clip(-50, 50)) / _LOMAX_SHAPE
-        value = shares @ (logs + (_LOMAX_SHAPE + 1) * np.log1p(ratios)) + penalties @ powers**2 / 2
-        scores = 1 - (_LOMAX_SHAPE + 1) * ratios / (1 + ratios)
-        return float(value), (shares * scores) @ design + penalties * powers
-
-    bounds = [(None, None), *((0, None if flag else 1) for flag in is_flag)]
-    return minimize(loss, np.zeros(design.shape[1]), jac=True, bounds=bounds).x[1:]

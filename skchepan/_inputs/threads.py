@@ -1,6 +1,6 @@
-"""Sharing blocks of rows between threads."""
+"""Sharing blocks of rows, or independent networks, between threads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from .types import Floats
 
 Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 # Python's lock leaves little to gain from more.
 _MOST_THREADS = 4
@@ -31,6 +32,13 @@ def for_each(function: Callable[[Job], None], jobs: Iterable[Job], parallel: boo
             function(job)
     else:
         Parallel(min(threads, _MOST_THREADS), backend="threading")(map(delayed(function), jobs))
+
+
+def side_by_side(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """Return the results of independent jobs, in their order, however many threads ran them."""
+    results: dict[int, Result] = {}
+    for_each(lambda k: results.update({k: jobs[k]()}), range(len(jobs)), parallel=len(jobs) > 1)
+    return [results[k] for k in range(len(jobs))]
 
 
 def product(rows: Floats, matrix: Floats) -> Floats:

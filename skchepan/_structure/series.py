@@ -43,7 +43,9 @@ def find_series(candidates: list[Candidate], periods: Floats, y: Floats) -> list
     time, few = codes_of(periods), sorted(candidates, key=lambda each: each.form)[:_MOST_CANDIDATES]
     for count in range(_MOST_TOGETHER + 1):
         for chosen in combinations(few, count):
-            if has_one_target(joined(time, *(each.codes for each in chosen)), y):
+            series = joined(np.zeros_like(time), *(each.codes for each in chosen))
+            # Enough columns tell any rows apart, but a series goes on for some periods.
+            if 2 * (series.max() + 1) <= len(y) and has_one_target(joined(time, series), y):
                 return list(chosen)
     return None
 

@@ -31,6 +31,8 @@ _FEWEST_ROWS, _FITTED_ROWS, _MOST_COLUMNS = 50, 20_000, 200
 _MOST_TIMES, _BLOCKS = 3, 10
 # Several series may be interleaved, so that a row's own past lies some rows back.
 _LAGS, _HARMLESS_CORRELATION = 50, 0.15
+# In shuffled rows, the time steps back from nearly every second one to the next.
+_MOST_RESTARTS = 0.35
 
 
 @dataclass
@@ -112,7 +114,14 @@ class Survey:
     @property
     def is_in_order(self) -> bool:
         """Whether neighbouring rows share their errors, though no column says why."""
-        return self.stated.time is None and self._is_serial and not self.clock
+        if self.stated.time == [] or not self._is_serial:
+            return False
+        if not self.clock:
+            return True
+        # A time that starts again and again runs through series that no column names.
+        restarts = np.mean(np.diff(self.clock.periods(self.table)) < 0)
+        is_unnamed = self.stated.entities is None and self.series(self.clock) is None
+        return bool(is_unnamed and 0 < restarts < _MOST_RESTARTS)
 
     @cached_property
     def numbers(self) -> dict[int, Floats]:

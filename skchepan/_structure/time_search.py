@@ -123,9 +123,11 @@ def _with_finer_parts(
 ) -> list[int]:
     """Add the month that goes on within a year, the day within that, and the hour within a day."""
     positions, is_year = [first], profile.is_date[first] and np.nanmedian(numbers[first]) < 1e4
-    ends: tuple[int, ...] = (
-        _WITHIN_A_YEAR if is_year and profile.is_number[first] else _WITHIN_A_DAY
-    )
+    ends: tuple[int, ...] = _WITHIN_A_DAY
+    if is_year and profile.is_number[first]:
+        ends = _WITHIN_A_YEAR
+    elif np.nanmax(numbers[first]) <= 12:
+        ends = _WITHIN_A_MONTH
     tied = (np.diff(numbers[first]) == 0) & (np.diff(y) != 0)
     while ends:
         parts = [

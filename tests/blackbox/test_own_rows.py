@@ -227,7 +227,7 @@ def test_a_truth_that_jumps_is_no_memory(table, copied, seed, monkeypatch):
         model.conformalize(X[2000:], y[2000:])
     if copied:
         with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
-            model.conformalize(X[:400], y[:400])
+            model.conformalize(X[:1200], y[:1200])
     assert barely_trained(deployed, cv=5).fit(X[:400], y[:400]).cross_fitted_
 
 

@@ -6,6 +6,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
+from threadpoolctl import threadpool_limits
 from toys import FirstColumn, barely_trained, gaussian, small
 
 from skchepan import ChePANRegressor
@@ -202,3 +203,12 @@ def test_the_learning_rate_warms_up_and_cools_down(monkeypatch):
     )
     assert rates[0] == pytest.approx(0.001)
     assert rates[-1] < 0.001 < 0.01 == max(rates)
+
+
+def test_networks_that_train_side_by_side_give_the_same_result_on_any_number_of_threads():
+    (X, y), found = gaussian(300), []
+    for threads in 1, 2:
+        with threadpool_limits(threads, "blas"):
+            model = barely_trained(FirstColumn(), n_jobs=threads).fit(X, y.clip(1))
+        found.append(model.predict_quantiles(X, [0.3, 0.9]))
+    assert_allclose(*found, rtol=1e-9)
