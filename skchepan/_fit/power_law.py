@@ -8,7 +8,7 @@ from .._model.new_rows import Inputs, PowerLaw
 from .._sample.sample import Sample
 
 # The ridge penalty on the powers, beside a mean log likelihood, and the Lomax shape of that.
-_PENALTY, _LOMAX_SHAPE = 0.02, 10.0
+_PENALTY, _LOMAX_SHAPE = 0.05, 10.0
 
 
 def cross_fitted_power_law(
