@@ -14,7 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._blackbox import black_box, fittedness
-from ._blackbox.nesting import unfreeze
+from ._blackbox.nesting import layers_of, unfreeze
 from ._conformal.intervals import guaranteed_intervals
 from ._conformal.thresholds import Conformal
 from ._estimator.base import DistributionRegressor, draw_seed
@@ -32,6 +32,8 @@ from ._totals.normal_scores import normal_scores
 from ._totals.weighted import correlated
 
 _SCORED_ROWS, _REGION_DRAWS = 10_000, 20_000
+# A target that is all but constant shows no correlation.
+_LEAST_RELIABILITY = 0.02
 
 
 class JointRegressor(RegressorMixin, SavedEstimator):
@@ -117,44 +119,53 @@ class JointRegressor(RegressorMixin, SavedEstimator):
         if y is None:
             raise ValueError("This method requires y to be passed, but the target y is None.")
         targets = _columns(y, "y")
-        predictions = _columns(y_pred, "y_pred", len(targets))
-        shared = {"Y": y if hasattr(y, "shape") else np.asarray(y)}
-        models = self._one_for_each(len(targets), shared)
-        # Other processes could not share the black box's fits.
-        with parallel_config(backend="threading"):
-            forecasts = [
-                model._fit(FitCall(X, target, sample_weight, groups, prediction, params))
-                for model, target, prediction in zip(models, targets, predictions, strict=True)
-            ]
-        shared.clear()
+        names = list(y.columns) if hasattr(y, "columns") else None
+        predictions = _columns(in_order_of(names, y_pred), "y_pred", len(targets))
+        calls = [
+            FitCall(X, target, sample_weight, groups, prediction, params)
+            for target, prediction in zip(targets, predictions, strict=True)
+        ]
+        models, forecasts = self._fitted(calls, y if hasattr(y, "shape") else np.asarray(y))
         correlation = _correlation(forecasts)
 
         for name in "n_features_in_", "feature_names_in_", "target_names_":
             self.__dict__.pop(name, None)
             if hasattr(models[0], name):
                 setattr(self, name, getattr(models[0], name))
-        if hasattr(y, "columns"):
-            self.target_names_ = np.array(list(y.columns), object)
+        if names:
+            self.target_names_ = np.array(names, object)
         self.estimators_, self.correlation_ = models, correlation
         return self
 
-    def _one_for_each(self, count: int, shared: dict[str, Any]) -> list[Any]:
-        """Return an unfitted model for each target. They have one seed, and so the same folds."""
+    def _fitted(self, calls: list[FitCall], Y: Any) -> tuple[list[Any], list[OutOfFold]]:
+        """Return each target's model, and its held-out forecasts."""
         template = ChePANRegressor() if self.estimator is None else self.estimator
         if not isinstance(template, DistributionRegressor):
             raise TypeError(
                 "estimator must be a ChePANRegressor around the black box, as in "
                 f"JointRegressor(ChePANRegressor(box)), got {type(template).__name__}."
             )
-        models, seed = [clone(template) for _ in range(count)], draw_seed(template.random_state)
+        # With one seed, all targets have the same folds.
+        template = clone(template).set_params(random_state=draw_seed(template.random_state))
         box, is_fitted = unfreeze(template.estimator), fittedness.is_fitted(template.estimator)
-        tags = black_box.tags_of(box)
-        for column, model in enumerate(models):
-            model.random_state = seed
-            if is_fitted or (tags and tags.target_tags.multi_output):
-                black_box.check_regressor(box)
+        tags, shared = black_box.tags_of(layers_of(box)[-1]), {"Y": Y}
+        if is_fitted or (tags and tags.target_tags.multi_output):
+            black_box.check_regressor(box)
+            models = [clone(template) for _ in calls]
+            for column, model in enumerate(models):
                 model.estimator = OneTarget(box, column, is_fitted, shared)
-        return models
+            try:
+                # Other processes could not share the black box's fits.
+                with parallel_config(backend="threading"):
+                    return models, list(map(DistributionRegressor._fit, models, calls))
+            except ValueError:
+                # A Pipeline may have a step that reads one target, whatever its last one takes.
+                if is_fitted or len(layers_of(box)) == 1:
+                    raise
+            finally:
+                shared.clear()
+        models = [clone(template) for _ in calls]
+        return models, list(map(DistributionRegressor._fit, models, calls))
 
     @property
     def _names(self) -> list[Any] | None:
@@ -164,10 +175,7 @@ class JointRegressor(RegressorMixin, SavedEstimator):
         """Pair each target's model with its column of each table. A frame goes by its names."""
         check_is_fitted(self)
         names, count = self._names, len(self.estimators_)
-        ordered = [
-            each[names] if names and set(getattr(each, "columns", ())) == set(names) else each
-            for each in tables
-        ]
+        ordered = [in_order_of(names, each) for each in tables]
         return zip(self.estimators_, *(_columns(each, "y", count) for each in ordered), strict=True)
 
     def predict(self, X: Table, *, y_pred: ArrayLike | None = None) -> Floats:
@@ -331,6 +339,11 @@ class JointRegressor(RegressorMixin, SavedEstimator):
         return tags
 
 
+def in_order_of(names: list[Any] | None, table: Any) -> Any:
+    """Put a frame's columns in the order of the targets' names, if it has just those."""
+    return table[names] if names and set(getattr(table, "columns", ())) == set(names) else table
+
+
 def _columns(table: Any, name: str, count: int | None = None) -> list[Any]:
     """Return the columns of a table of targets or predictions, or None for each if it is None."""
     if table is None:
@@ -357,6 +370,8 @@ def _correlation(forecasts: list[OutOfFold]) -> Floats:
     covariance = scores * weights @ scores.T
     spreads = np.sqrt(np.diag(covariance) * reliabilities) + 1e-12
     found = (covariance / np.outer(spreads, spreads)).clip(-1, 1)
+    is_telling = reliabilities > _LEAST_RELIABILITY
+    found *= np.outer(is_telling, is_telling)
     np.fill_diagonal(found, 1)
     # The correction for ranges may have left a matrix that no distribution has.
     root = correlated(np.eye(len(found)), found)

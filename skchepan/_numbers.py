@@ -16,4 +16,4 @@ def as_numbers(X: Table, kinds: list[str | None], labels: list[str] | None) -> F
             codes.append(columns.read_column(table, j, kind) >> 12)
         elif kind is not None:
             numbers += columns.as_numbers(columns.get_columns(table, [j])[0], kind, columns.CYCLES)
-    return np.column_stack(codes + numbers).astype(np.float64)
+    return np.column_stack(codes + numbers or [np.zeros(table.shape[0])]).astype(np.float64)

@@ -20,7 +20,7 @@ from ._estimator.base import DistributionRegressor
 from ._inputs.checks import as_floats, check_censored, check_predictions, check_target
 from ._inputs.rows import copy_table, index_of
 from ._inputs.types import Floats, Table
-from ._joint import JointRegressor
+from ._joint import JointRegressor, in_order_of
 from ._sample.fit_call import Y_PRED_SCALE
 from ._structure.folds import is_splitter
 from ._target.support import Support
@@ -198,6 +198,7 @@ class Unwrapped:
         if self.column is None:
             return values
         position, count = self.column
+        values = in_order_of(self.joint._names, values) if self.joint else values
         table = as_floats(values, name)
         if table.ndim != 2 or table.shape[1] != count:
             raise ValueError(

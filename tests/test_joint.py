@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import HuberRegressor, Ridge
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import HuberRegressor, MultiTaskLasso, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -18,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from toys import barely_trained, small
 
 import skchepan
-from skchepan import JointRegressor, diagnostics
+from skchepan import JointRegressor, diagnostics, scorers
 
 TRUTH = np.array([[1, 0.8, -0.5], [0.8, 1, -0.3], [-0.5, -0.3, 1]])
 
@@ -70,12 +71,14 @@ def test_a_weighted_sum_has_its_true_spread_and_agrees_with_the_draws(model):
     assert not (rows.dot([0, 0, 2]).quantile([0.5, 0.9, 0.99]) % 2).any()
 
 
-def test_a_box_holds_all_targets_and_is_smaller_than_bonferroni_s(model):
+def test_a_box_holds_all_targets_and_is_smaller_than_for_independent_ones(model):
     region = model.predict_region(NEW, 0.8)
     # An interval of counts holds both its ends, so it covers more.
     assert 0.8 < held(region, NEW_Y) < 0.9
+    # Independent targets would each need the cube root of the coverage.
     assert (
-        np.diff(region).mean() < np.diff(skchepan.predict_interval(model, NEW, 1 - 0.2 / 3)).mean()
+        np.diff(region).mean()
+        < 0.96 * np.diff(skchepan.predict_interval(model, NEW, 0.8 ** (1 / 3))).mean()
     )
 
 
@@ -128,6 +131,36 @@ def test_it_works_in_a_search_and_behind_a_falling_transform():
     assert held(skchepan.predict_region(mirrored, NEW[600:], 0.8), NEW_Y[600:]) == pytest.approx(
         0.8, abs=0.05
     )
+
+
+def test_wrappers_read_a_frame_by_its_names(model):
+    score = scorers.crps_scorer()
+    assert score(model, NEW, NEW_Y[["calls", "cost", "income"]]) == score(model, NEW, NEW_Y)
+
+
+def test_a_pipeline_that_reads_one_target_and_a_search_that_needs_all():
+    selecting = make_pipeline(SelectKBest(f_regression, k=1), Ridge())
+    found = JointRegressor(barely_trained(selecting)).fit(X[:200], Y[:200]).predict(NEW)
+    assert_allclose(found[:, 1], selecting.fit(X[:200], Y["cost"][:200]).predict(NEW))
+    search = GridSearchCV(MultiTaskLasso(), {"alpha": [0.1]}, cv=2)
+    found = JointRegressor(barely_trained(search)).fit(X[:200], Y[:200]).predict(NEW)
+    assert_allclose(found, search.fit(X[:200], Y[:200]).predict(NEW))
+
+
+def test_a_constant_target_has_no_correlation():
+    model = JointRegressor(barely_trained(Ridge())).fit(X[:200], Y[:200].assign(calls=1.0))
+    assert_allclose(model.correlation_[2], [0, 0, 1], atol=1e-9)
+
+
+def test_a_transform_that_mirrors_one_target_keeps_the_user_s_correlations():
+    def mirror(Y):
+        return Y * np.array([-1, 1, 1])
+
+    model = TransformedTargetRegressor(
+        JointRegressor(barely_trained(Ridge())), func=mirror, inverse_func=mirror
+    )
+    rows = skchepan.predict_distribution(model.fit(X[:500], Y[:500]), NEW[:2])
+    assert_allclose(rows.correlation, TRUTH, atol=0.12)
 
 
 def test_each_estimator_names_the_other():

@@ -83,6 +83,13 @@ class _Backtester:
         found = Findings(structure, self.sample, self.codes)
         found.telling_columns = [self.survey.columns_within(each) for each in self.entities]
         widening, found.unseen = self._unseen(without_effects, hidden, unseen)
+        # The number in an id says nothing of where an unseen entity lies.
+        named = (
+            self.entities if self.survey.stated.entities else [self.entities[k] for k in widening]
+        )
+        found.without_trends = [
+            j for each in named if len(each.entity.positions) == 1 for j in each.entity.positions
+        ]
         known = [each.entity.remembering(table) for each in self.entities]
         found.structure = replace(structure, entities=known, widening=widening)
         if clock or widening or self.survey.stated.entities:
@@ -102,7 +109,7 @@ class _Backtester:
             ):
                 found.later = later
             # One trend for all rows would not suit series of many sizes.
-            found.tested_columns = clock.positions if is_panel else []
+            found.without_trends += clock.positions if is_panel else []
         return found
 
     def _with_series(self, clock: Clock | None, periods: Floats | None) -> tuple[Structure, bool]:

@@ -69,6 +69,9 @@ def untrained(model: Any) -> Any:
         raise NoCopyError("it holds members that are already fitted")
     if hasattr(model, "get_cat_feature_indices"):
         return _catboost(model)
+    booster = model.booster_ if library == "lightgbm" else None
+    if booster and booster.params.get("categorical_column") and not booster.pandas_categorical:
+        return untrained(booster)  # Only it knows the categories that `fit` was told.
     if hasattr(model, "get_booster") and str(model.objective).startswith("survival:"):
         return untrained(model.get_booster())
 

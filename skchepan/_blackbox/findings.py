@@ -59,7 +59,7 @@ class Findings:
     leads: Floats | None = None
     origins: Floats | None = None
     #: The columns along which no trend is to be followed.
-    tested_columns: list[int] = field(default_factory=list)
+    without_trends: list[int] = field(default_factory=list)
     #: For each entity, the columns that give it away: its own, and those of any finer grouping.
     telling_columns: list[list[int]] = field(default_factory=list)
     #: Where the sample's rows lie along their paths, if there is a time or an entity that matters.

@@ -32,9 +32,8 @@ _ALIKE, _SAME_PREDICTIONS = 1.25, 0.02
 _BETTER, _FAR_BETTER = 0.9, 0.7
 # If a cheap learner explains this share of the variance, an exact model may well be a formula.
 _NOISELESS = 0.9
-# A copy has learnt too little if it errs so many times more than its model on its own rows, and
-# than a cheap learner on others.
-_UNDERFIT_ON_ITS_ROWS, _UNDERFIT_ON_OTHERS = 1.5, 1.15
+# One error is far above another, or clearly above it, at these ratios.
+_FAR_WORSE, _WORSE = 1.5, 1.15
 
 
 @dataclass
@@ -68,7 +67,7 @@ def tried_on_copies(
 
     found, again = Comparison.of(y, f, g), predict_where_possible(copy, call.X, trained)
     in_sample_ratio = error_ratio(call.target[trained], again, own[trained])
-    fits_as_closely, evidence = in_sample_ratio < _UNDERFIT_ON_ITS_ROWS, f"{found}, against copies"
+    fits_as_closely, evidence = in_sample_ratio < _FAR_WORSE, f"{found}, against copies"
     is_likely = found.ratio < _COSTLY and found.direction > 0 and fits_as_closely
     is_seen = stated or (found.shows_plainly() if plainly else found.shows_seen() or is_likely)
     if not is_seen and found.ratio < SAME_ERROR and abs(np.log(in_sample_ratio)) < np.log(_ALIKE):
@@ -78,7 +77,7 @@ def tried_on_copies(
     if not is_seen:
         return Verdict(False, evidence)
 
-    if not (fits_as_closely or plainly) and _is_beaten(copy_rows(call.X, rows), y, g):
+    if not (fits_as_closely or plainly) and _learns_too_little(fitter, copy, train, test):
         raise copies.UnderfitCopyError(
             "a copy learns far less than it did, as after continued training or a schedule of "
             "learning rates"
@@ -92,8 +91,14 @@ def _some(rows: Indices) -> Indices:
     return rows[spread_sample(len(rows), _TESTED_ROWS)]
 
 
-def _is_beaten(X: Table, y: Floats, held_out: Floats) -> bool:
-    return error_ratio(y, held_out, cheap_predictions(X, y)) > _UNDERFIT_ON_OTHERS
+def _learns_too_little(fitter: CrossFitter, copy: Any, train: Indices, test: Indices) -> bool:
+    """Tell whether a copy loses to a cheap learner on its own rows, and not for want of rows."""
+    call, rows = fitter.call, _some(train[::2])
+    y, fitted = call.target[rows], predict_where_possible(copy, call.X, rows)
+    if error_ratio(y, fitted, cheap_predictions(copy_rows(call.X, rows), y)) <= _WORSE:
+        return False
+    on_half, _ = fitter.run([(train[::2], test)])
+    return error_ratio(y, predict_where_possible(on_half, call.X, rows), fitted) <= _WORSE
 
 
 def against_a_cheap_learner(X: Table, y: Floats, own: Floats) -> Comparison | None:
@@ -118,7 +123,7 @@ def check_without_copies(X: Table, y: Floats, own: Floats, subject: str, cause: 
     """Refuse rows that were plainly seen, and warn of those that seem so."""
     found = against_a_cheap_learner(X, y, own)
     cure = (
-        "Pass rows that the model has not seen, or an unfitted model like it, or pass y_pred with "
+        "Pass rows that the model has not seen, an unfitted model like it, or as y_pred other "
         "predictions that were made without these targets. If it has not seen them, say seen=False."
     )
     if _is_plain(found):

@@ -14,8 +14,9 @@ from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor
 
 from .._inputs.parts import saved_as
-from .._inputs.rows import copy_table, without_columns
+from .._inputs.rows import copy_table, count_rows, without_columns
 from .._inputs.types import Floats, Table
+from .._one_target import OneTarget
 from .._table.groups import z_score
 from .nesting import is_search, layers_of
 
@@ -27,6 +28,8 @@ _HARM, _EVIDENCE = 0.05, 3.0
 
 def offers_spread(estimator: Any) -> bool:
     """Tell whether `predict` takes `return_std`, and gives it on the scale of the target."""
+    if isinstance(estimator, OneTarget):
+        return offers_spread(estimator.estimator)
     layers = layers_of(estimator)
     predict = getattr(type(layers[-1]), "predict", None)
     if any(isinstance(each, TransformedTargetRegressor) for each in layers) or predict is None:
@@ -36,6 +39,9 @@ def offers_spread(estimator: Any) -> bool:
 
 def spreads(estimator: Any, X: Table) -> Floats:
     """Return the model's standard deviations."""
+    if isinstance(estimator, OneTarget):
+        table = spreads(estimator.estimator, X).reshape(count_rows(X), -1)
+        return table[:, min(estimator.column, table.shape[1] - 1)]
     # A search's `predict` passes no argument on, and a Pipeline's only without routing.
     with config_context(enable_metadata_routing=False):
         model = getattr(estimator, "best_estimator_", estimator)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._curves.curves import Curves
 from .._curves.grid import Grid
 from .._inputs.rows import count_rows
 from .._inputs.types import Bounds, Floats, Mask, Table
@@ -46,7 +47,8 @@ def conformal_scores(
     targets = _cell_edges(model.grid, y) if model.grid else np.stack([y, y])
     for rows in model.blocks(X, point):
         forecasts = _unrounded(model, rows)
-        scores[:, rows.positions] = limits.scores(forecasts, targets[:, rows.positions])
+        own = _latent(forecasts.curves, targets[:, rows.positions].T).T
+        scores[:, rows.positions] = limits.scores(forecasts, own)
     return scores
 
 
@@ -91,16 +93,25 @@ def conformal_intervals(
     ends, steps = np.empty((count_rows(X), 2)), np.broadcast_to(steps, count_rows(X))
     for rows in model.blocks(X, point):
         forecasts = _unrounded(model, rows)
-        found = limits.limits(forecasts, steps[rows.positions], model.support.masses)
+        exact = np.empty(0) if forecasts.curves.link else model.support.masses
+        found = forecasts.curves.observed(limits.limits(forecasts, steps[rows.positions], exact))
         found = model.grid.nearest(found) if model.grid else found
         ends[rows.positions] = found.clip(*model.support.bounds_of(rows.point).T[..., None])
     return _opened(ends, side, model, point)
 
 
 def _unrounded(model: Model, rows: EncodedRows) -> Forecasts:
-    """Return a block's forecasts without their grid, so that scores seldom tie."""
+    """Return a block's forecasts without their grid, so that scores seldom tie.
+
+    Under a link they are latent, so that no limit reaches a bound that no target can equal.
+    """
     forecast = replace(model.forecast(rows), grid=None)
-    return Forecasts(model.quantile_function(rows, forecast), forecast.curves)
+    quantiles = model.quantile_function(rows, forecast)
+    return Forecasts(lambda taus: _latent(forecast.curves, quantiles(taus)), forecast.curves)
+
+
+def _latent(curves: Curves, y: Floats) -> Floats:
+    return curves.link.within(curves.bounds).finite_inverse(y) if curves.link else y
 
 
 def _cell_edges(grid: Grid, y: Floats) -> Floats:

@@ -51,6 +51,11 @@ class Link:
                 z = z + inwards * self.width * np.log(-np.expm1(-np.fmax(distances, 0)))
         return z.T
 
+    def finite_inverse(self, y: Floats) -> Floats:
+        """As `inverse`, but for a value that has been rounded onto an end."""
+        low, high = self.ends
+        return self.inverse(y).T.clip(low - _REACH * self.width, high + _REACH * self.width).T
+
     def slopes(self, y: Floats) -> Floats:
         """Return dy/dz at some targets."""
         inverse_slopes = np.ones(y.T.shape)

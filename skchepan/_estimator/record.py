@@ -33,6 +33,8 @@ class FitRecord:
         """Gather it from the stages of a fit."""
         plan, structure = held_out.plan, fit.out_of_fold.model.structure
         stated = [name for name in _GUESSED if str(params.get(name)) != "auto"]
+        if not held_out.came_fitted and plan.call.prediction is None:  # Nothing was there to state.
+            stated = [name for name in stated if name != "seen"]
         evidence = fit.evidence | ({"seen": held_out.verdict.evidence} if held_out.verdict else {})
         parts: list[Any] = [structure.clock, *structure.series, *structure.entities]
         positions = [j for part in parts if part for j in part.positions]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._estimator.record import FitRecord
 from .._inputs.types import Floats
+from .._one_target import OneTarget
 
 _NOT_RECORDED = "not recorded by the release that saved it"
 _HEADER = "", "Decided", "How", "Evidence", "Change with"
@@ -69,9 +70,17 @@ class Summary:
 def section_of(model: Any, target: Any = None) -> tuple[str, list[Decision], list[str]]:
     """Return the title, the decisions and the remarks for one fitted regressor."""
     record, rows = model._record, model._fit_summary.row_count
-    box = getattr(model.estimator_, "estimator", None) if target is not None else None
-    box = type(model.estimator_ if box is None else box).__name__
-    title = f"{type(model).__name__} around {'y_pred' if model.estimator_ is None else box}"
+    box = (
+        model.estimator_.estimator if isinstance(model.estimator_, OneTarget) else model.estimator_
+    )
+    name = (
+        "y_pred"
+        if box is None
+        else "a network"
+        if model._model.point_network
+        else type(box).__name__
+    )
+    title = f"{type(model).__name__} around {name}"
     title += "" if target is None else f", for the target {target}"
     title += f", fitted on {rows:,.0f} rows" if rows < float("inf") else ""
     of_the_rows = _of_the_rows(model, record) if record else _of_the_rows_in_an_old_file(model)
@@ -99,7 +108,7 @@ def _of_the_rows(model: Any, record: FitRecord) -> list[Decision]:
         return Decision(subject, decided, _how(parameter in record.stated), reason, parameter)
 
     seen = "yes: copies stand in" if model.cross_fitted_ and record.had_model else "no"
-    why_seen = "" if "seen" in record.stated else evidence.get("seen", "fit held them out itself")
+    why_seen = "" if "seen" in record.stated else evidence.get("seen", "the model came unfitted")
 
     time, why_time = "none", "" if "time" in record.stated else "the errors follow no date or order"
     if structure.clock:
@@ -108,7 +117,7 @@ def _of_the_rows(model: Any, record: FitRecord) -> list[Decision]:
         time += (
             f"; horizon by {record.names[structure.horizon.position]}" if structure.horizon else ""
         )
-        why_time = f"later rows: {evidence.get('time', 'no larger errors')}"
+        why_time = f"later rows: {evidence.get('time', 'no sign of larger errors')}"
 
     is_stated = "entities" in record.stated
     entities = [
@@ -116,7 +125,7 @@ def _of_the_rows(model: Any, record: FitRecord) -> list[Decision]:
     ]
     why_entities = "unseen ones: " + evidence.get("entities", "larger held-out errors")
     if not structure.widening:
-        why_entities = "no larger errors for unseen values" if entities or not is_stated else ""
+        why_entities = "unseen ones: no sign of larger errors" if entities or not is_stated else ""
 
     folds, why_folds = "shuffled", "the rows' order says nothing"
     if "cv" in record.stated or model._fit_summary.grouped:
@@ -175,7 +184,7 @@ def _of_the_target(model: Any, record: FitRecord | None) -> list[Decision]:
     return [
         Decision(
             "Bounds",
-            f"{low} to {high}",
+            "none" if low == high == "open" else f"{low} to {high}",
             _how(support.stated_bounds is not None),
             why_bounds,
             "bounds",
@@ -183,7 +192,7 @@ def _of_the_target(model: Any, record: FitRecord | None) -> list[Decision]:
         Decision(
             "Masses",
             _listed(masses),
-            "found",
+            _how(not getattr(model, "discrete", False)),
             _if_any(masses, "far commoner than other values"),
             "discrete",
         ),

@@ -36,7 +36,8 @@ class WidthExplanation:
     Attributes
     ----------
     base : float
-        The geometric mean of the background's widths.
+        The geometric mean of the background's widths. A width of 0 counts as a thousandth of their
+        mean.
     factors : ndarray of shape (n, columns)
         ``base`` times a row's factors is its width. A row of no width has one factor of 0.
     columns : list
@@ -75,8 +76,10 @@ class WidthExplanation:
         for row, (factors, reasons) in enumerate(zip(self.factors, self.reasons, strict=True)):
             lines.append(f"Row {row} has a width of {self.widths[row]:.4g}.")
             sizes = np.maximum(factors, 1 / np.maximum(factors, 1e-300))
-            for j in np.argsort(-sizes)[: min(_MOST_LISTED, np.sum(sizes > _NOTICEABLE))]:
-                way = f"{sizes[j]:.2g} times {'wider' if factors[j] > 1 else 'narrower'}"
+            most = _MOST_LISTED if self.widths[row] else 1
+            for j in np.argsort(-sizes)[: min(most, np.sum(sizes > _NOTICEABLE))]:
+                rounded = float(f"{sizes[j]:.2g}")
+                way = f"{rounded:g} times {'wider' if factors[j] > 1 else 'narrower'}"
                 lines.append(f"  {reasons[j]}: {way if factors[j] else 'leaves no width'}")
         return "\n".join(lines)
 
@@ -119,7 +122,7 @@ def explained(
 
     # Every row of the background starts equally many orders, so that the factors are exact.
     starts = count + np.arange(len(chosen)).repeat(_ORDERS // len(chosen))
-    players, reasons = _players_and_reasons(model, X, width, is_given)
+    players, reasons = _players_and_reasons(model, X, table, is_given)
     logs = np.zeros((count, len(players)))
     for row in range(count):
         turns = _turns(cells, row, starts, players, rng)
@@ -159,27 +162,36 @@ def _gains(turns: Indices, row: int, starts: Indices, players: Indices, log_widt
     return np.asarray(np.mean(changes * (turns > 0), axis=0))
 
 
-def _players_and_reasons(model: Any, X: Table, width: int, is_given: bool) -> tuple[Indices, Any]:
-    """Return which columns turn together, and each cell in words.
+def _players_and_reasons(model: Any, X: Table, table: Table, is_given: bool) -> tuple[Indices, Any]:
+    """Return which columns turn together, and each cell in words. `table` ends in the background.
 
     Columns that name one entity or time do, since a mix of them would name a new one.
     """
     inner, cells = unwrap_one(model, X), columns.readable(X)
-    players, fitted = np.arange(width + is_given), inner.model._model
-    reasons = np.full((count_rows(X), len(players)), "y_pred", object)
-    for j, values in enumerate(columns.get_columns(cells, range(cells.shape[1]))):
-        name = columns.column_name(cells, j)
-        texts = [
-            f"{each:.4g}" if isinstance(each, float | np.floating) else str(each) for each in values
-        ]
-        reasons[:, j] = [f"{name} = {text.partition('T00:00:00')[0]}" for text in texts]
-    if inner.X is X:  # Behind a Pipeline's steps, the model's columns are not the user's.
-        places = find_columns(X, fitted.encoder.labels) or range(width)
-        clock = fitted.structure.clock
-        for positions, is_new in fitted.new_cells(X):
+    (count, width), fitted = cells.shape, inner.model._model
+    players = np.arange(max(width, 1) + is_given)
+    reasons = np.full((count, len(players)), "y_pred", object)
+    for j, values in enumerate(columns.get_columns(cells, range(width))):
+        reasons[:, j] = [f"{columns.column_name(cells, j)} = {_text(each)}" for each in values]
+
+    places, clock = find_columns(X, fitted.encoder.labels) or range(width), fitted.structure.clock
+    for k, (positions, is_new) in enumerate(fitted.new_cells(inner.X)):
+        remark = " (later)" if clock and positions == clock.positions else " (unseen)"
+        if inner.X is X:
             own = [places[j] for j in positions]
             players[own] = players[own[0]]
-            reasons[np.ix_(is_new, own)] += (
-                " (later)" if clock and positions == clock.positions else " (unseen)"
-            )
+            reasons[np.ix_(is_new, own)] += remark
+        for row in np.flatnonzero(is_new) if inner.X is not X else ():
+            # Behind a Pipeline's steps, the cause is a column whose usual value makes it known.
+            donors = np.where(np.eye(width, dtype=bool), count_rows(table) - 1, row)
+            is_still_new = fitted.new_cells(unwrap_one(model, mixed(table, donors)).X)[k][1]
+            reasons[row, np.flatnonzero(~is_still_new)] += remark
     return codes_of(players), reasons
+
+
+def _text(value: Any) -> str:
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float | np.floating)
+        else str(value).partition("T00:00:00")[0]
+    )

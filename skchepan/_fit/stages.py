@@ -106,7 +106,7 @@ def learn(held_out: HeldOut, objective: Objective, settings: Settings) -> Fit:
                 fit.evidence[name] = f"{found.growth(refit):.1f} times the error in backtests"
         moves = objective.chooses_anchor or not objective.anchor.holds
         model.extrapolation = fit_trends(
-            learnt.completed, encoded, found.tested_columns, moves=moves
+            learnt.completed, encoded, found.without_trends, moves=moves
         )
 
     # 11. The anchor.

@@ -14,8 +14,8 @@ from .._table.profile import packed_parts
 # At most this share of the rows is taken for mistyped, if it lies past a gap that is longer than
 # this share of all the time before it, and than so many periods.
 _MOST_MISTYPED, _LONG_GAP, _FEWEST_SKIPPED = 0.01, 0.1, 10
-# A part of a packed date takes two digits, but there are only so many months, and days in one.
-_PACKED_BASES = (12, 31)
+# The months in a year, the hours in a day, and so on.
+_CALENDAR_SIZES = np.array([12, 24, 31, 53, 60, 366])
 
 
 @saved_as("clock", "positions", "kinds", "packed", "lengths", "last")
@@ -42,9 +42,11 @@ class Clock:
         if not (known := np.isfinite(parts).all(axis=0)).any():
             raise ValueError("time is missing from every row.")
         parts = parts[:, known]
-        steps = np.array([usual_step(part) for part in parts])
+        steps = np.array([_usual_step(part) for part in parts])
         # Each finer column goes through all its values within one step of the column before it.
-        counts = np.append(np.ptp(parts[1:], axis=1) / steps[1:] + 1, 1)
+        counts = np.append(
+            [_count(*each) for each in zip(parts, parts[1:], steps[1:], strict=False)], 1
+        )
         lengths = counts[::-1].cumprod()[::-1] / steps
         return replace(clock, lengths=lengths, last=parts[:, _last_row(lengths @ parts)])
 
@@ -60,14 +62,28 @@ class Clock:
         parts = np.array([columns.read_column(table, *pair) for pair in pairs])
         parts[np.isinf(parts)] = np.nan
         if self.packed:
-            count = parts[0] // 100**self.packed
-            for k, base in enumerate(_PACKED_BASES[: self.packed], 1):
-                count = count * base + parts[0] // 100 ** (self.packed - k) % 100
-            parts[0] = count
+            parts[0] = _unpacked(parts[0], self.packed)
         return parts
 
 
-def usual_step(values: Floats) -> float:
+def _count(coarser: Floats, finer: Floats, step: float) -> float:
+    """Return how many values a column takes within one of the column before it."""
+    sizes = _CALENDAR_SIZES[finer.max() <= _CALENDAR_SIZES]
+    # Within a single year, the months need not all have come.
+    return float(np.ptp(finer) / step + 1 if np.ptp(coarser) or not len(sizes) else sizes[0] / step)
+
+
+def _unpacked(values: Floats, parts: int) -> Floats:
+    """Return numbers like 202401 as months since 1970, and those like 20240131 as days."""
+    year, month = np.divmod(values // 100 ** (parts - 1), 100)
+    months = 12 * (year - 1970) + month - 1
+    if parts == 1:
+        return months
+    first_days = np.nan_to_num(months).astype(np.int64).astype("M8[M]").astype("M8[D]")
+    return first_days.astype(np.int64) + values % 100
+
+
+def _usual_step(values: Floats) -> float:
     """Return the usual distance from one distinct value to the next. Months differ a little."""
     gaps = np.diff(np.unique(values))
     return float(gaps[gaps < 1.5 * np.median(gaps)].mean()) if len(gaps) else 1.0

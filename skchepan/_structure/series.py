@@ -1,6 +1,6 @@
 """The series of a panel, and the horizon of a table that has a row for each forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +11,7 @@ from .._inputs.parts import saved_as
 from .._inputs.types import Floats, Indices
 from .._table import columns
 from .._table.groups import codes_of, joined, share_constant
-from .clock import Clock, usual_step
+from .clock import Clock
 from .entity_search import LEVEL, Candidate
 
 _MOST_CANDIDATES, _MOST_TOGETHER = 5, 3
@@ -26,16 +26,17 @@ class Horizon:
     position: int
     kind: str
     is_origin: bool
-    #: One period in the column's unit, and the number of periods that counts as the first horizon.
-    step: float
+    #: One period in a horizon's unit, and the first horizon, which some tables count as 0.
+    step: float = 1.0
     least: float = 1.0
 
     def leads(self, table: Any, clock: Clock) -> Floats:
         """Return the number of periods from each row's origin to its time, which is at least 1."""
-        values = columns.read_column(table, self.position, self.kind)
         if self.is_origin:
-            values = columns.read_column(table, clock.positions[0], clock.kinds[0]) - values
-        return np.fmax(np.round(values / self.step) - self.least + 1, 1)
+            leads = clock.periods(table) - replace(clock, positions=[self.position]).periods(table)
+        else:
+            leads = columns.read_column(table, self.position, self.kind) / self.step
+        return np.fmax(np.round(leads) - self.least + 1, 1)
 
 
 def find_series(candidates: list[Candidate], periods: Floats, y: Floats) -> list[Candidate] | None:
@@ -92,21 +93,18 @@ def find_horizon(
 
 def _readings(table: Any, clock: Clock, kinds: dict[int, str]) -> list[Horizon]:
     """Return the columns that could be an origin, and then those that could be a horizon."""
-    times, origins, horizons = (
-        columns.read_column(table, clock.positions[0], clock.kinds[0]),
-        [],
-        [],
-    )
+    times = columns.read_column(table, clock.positions[0], clock.kinds[0])
+    origins, horizons = [], []
     for j, kind in kinds.items():
         values = columns.read_column(table, j, kind)
-        if not np.isfinite(values).all():
+        if not np.isfinite(values).all() or not np.ptp(values):
             continue
-        is_plain = len(clock.positions) == 1 and not clock.packed and kind == clock.kinds[0]
-        if is_plain and (values < times).all():
-            origins.append(Horizon(j, kind, True, float(1 / clock.lengths[0])))
-        step = usual_step(values)
-        if kind == columns.NUMBER and 0 <= values.min() <= step:
-            horizons.append(Horizon(j, kind, False, step, float(np.round(values.min() / step))))
+        is_like_the_time = len(clock.positions) == 1 and kind == clock.kinds[0]
+        if is_like_the_time and (values < times).all() and np.ptp(values) > np.nanstd(times):
+            origins.append(Horizon(j, kind, is_origin=True))
+        if kind == columns.NUMBER and 0 <= values.min() <= np.ptp(values):
+            step = float(np.diff(np.unique(values)).min())
+            horizons.append(Horizon(j, kind, False, step, least=float(values.min() > 0)))
     return origins + horizons
 
 

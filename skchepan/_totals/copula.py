@@ -81,6 +81,7 @@ class Copula:
                 "groups='auto' joins rows by the model's time and entities, and it has neither. "
                 "State them with time= or entities=, or pass labels as groups, to fit and here."
             )
+        # `scores` multiplies these by the table of the rows' shares.
         return replace(self, correlation=np.ones(3))
 
     def within_groups(self, *, are_independent: bool) -> "Copula":
@@ -101,7 +102,7 @@ class Copula:
             if columns:
                 raise ValueError(
                     "fit was given groups, so a total needs them too. Pass groups, with the labels "
-                    f"of these rows. {_INDEPENDENT}"
+                    f"of these rows, or groups='auto' to follow a time or entities. {_INDEPENDENT}"
                 )
             return alone
         each_row_is_alone = (groups.max(axis=0, initial=-1) == count - 1).all()

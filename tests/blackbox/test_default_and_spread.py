@@ -54,3 +54,10 @@ def test_a_standard_deviation_that_says_nothing_is_ignored():
     X, y = gaussian(400)
     expected = widths(barely_trained(FirstColumn()).fit(X, y), X)
     assert_array_equal(widths(barely_trained(Boastful()).fit(X, y), X), expected)
+
+
+@pytest.mark.parametrize("empty", [np.nan, None, pd.NaT, pd.array([None] * 200, "string")])
+def test_the_default_ignores_an_empty_column(empty):
+    X, y = gaussian(200)
+    model = barely_trained(None).fit(table := pd.DataFrame(X).add_prefix("x").assign(note=empty), y)
+    assert_array_equal(model.predict(table), HistGradientBoostingRegressor().fit(X, y).predict(X))

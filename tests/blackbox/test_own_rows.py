@@ -133,6 +133,15 @@ def test_one_mistyped_target_hides_nothing():
     assert barely_trained(box, drop_outliers=False).fit(X, prices).cross_fitted_
 
 
+def test_a_copy_that_only_has_fewer_rows_still_serves():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1200, 3))
+    targets = 3 * rows[:, 0] + 0.5 * rng.normal(size=1200)
+    box = HistGradientBoostingRegressor(random_state=0).fit(rows[:400], targets[:400])
+    model = barely_trained(box, seen=True).fit(rows[:120], targets[:120])
+    assert covered(model, rows[400:], targets[400:]) == pytest.approx(0.9, abs=0.06)
+
+
 def test_a_copy_that_learns_far_less_or_fails_is_not_passed_over():
     schedule = lightgbm.reset_parameter(learning_rate=[0.3] * 59 + [1e-4])
     deployed = lightgbm.LGBMRegressor(n_estimators=60, learning_rate=1e-4, **QUIET)
@@ -352,3 +361,13 @@ def test_a_category_that_comes_once_does_not_stop_the_copies():
     with pytest.raises(ValueError, match="trained on the rows passed to conformalize"):
         model.conformalize(X[300:], y[300:])
     model.conformalize(*categories(200, seed=2))
+
+
+def test_a_copy_keeps_the_categories_that_fit_was_told():
+    codes = np.column_stack([np.arange(500) * 7 % 20, X])
+    model = lightgbm.LGBMRegressor(n_estimators=10, **QUIET).fit(
+        codes, y + np.sin(codes[:, 0]), categorical_feature=[0]
+    )
+    assert_allclose(
+        untrained(model).fit(codes, y + np.sin(codes[:, 0])).predict(codes), model.predict(codes)
+    )

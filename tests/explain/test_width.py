@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from toys import Constant, FirstColumn, barely_trained, gaussian, messy_table, small, widths
 
 import skchepan
@@ -89,3 +90,15 @@ def test_several_coverages_run_the_black_box_once(conformal, side, monkeypatch):
     assert len(calls) == 1
     frame = skchepan.predict_interval(pipeline, X, [0.9, 0.5], side=side, as_frame=True)
     assert_allclose(frame["upper", 0.5], expected[1][:, 1])
+
+
+def test_an_unseen_shop_is_named_behind_an_encoder():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": rng.integers(30, size=600), "x": rng.uniform(size=600)})
+    y = 3 * rng.normal(size=30)[X["shop"]] + rng.normal(size=600)
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["shop"]), remainder="passthrough"
+    )
+    pipeline = make_pipeline(encoder, barely_trained(Ridge())).fit(X, y)
+    found = diagnostics.explain_width(pipeline, X[:1].assign(shop=77), X)
+    assert found.reasons[0].tolist() == ["shop = 77 (unseen)", f"x = {X['x'][0]:.4g}"]

@@ -78,7 +78,9 @@ def test_an_unseen_category(fitted, tree):
     box = box.fit(X[:800], y[:800]) if fitted else box
     model = ChePANRegressor(box, random_state=0).fit(X[800:1600], y[800:1600])
     assert covered(model, X[1600:2400], y[1600:2400]) == pytest.approx(0.9, abs=0.05)
-    assert 0.8 < covered(model, X[2400:], y[2400:]) < 0.99
+    # A fitted tree takes all unseen shops for one known shop, whose own effect moves the coverage.
+    slack = 0.09 if tree and fitted else 0.05
+    assert covered(model, X[2400:], y[2400:]) == pytest.approx(0.9, abs=slack)
     assert b"s17" not in pickle.dumps(model._model.structure)
 
 
@@ -171,3 +173,10 @@ def test_errors_stay_in_proportion_for_a_series_larger_than_any():
     model = small(FirstColumn(1.0)).fit(*table(np.geomspace(1, 50, 20)))
     # Errors that stayed as large as those of the largest series would cover a quarter.
     assert 0.8 < covered(model, *table(np.full(20, 300.0))) < 0.95
+
+
+def test_the_number_in_an_unseen_id_says_nothing():
+    shop, x, y = shops(10, 500, seed=0)
+    model = barely_trained(FirstColumn(1), entities=1).fit(np.column_stack([x, shop]), y + 3 * shop)
+    near, far = model.predict_interval(np.array([[0, 10], [0, 1000]]))
+    assert_allclose(near, far)

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from toys import barely_trained, covered, gaussian, random_walk_backtest, small, widths
 
 from skchepan import diagnostics
+from skchepan._structure.clock import Clock
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -126,7 +127,7 @@ def test_a_model_that_was_trained_on_a_random_part_is_right_on_later_rows():
         deployed = DecisionTreeRegressor(min_samples_leaf=5, random_state=0).fit(X[own], y[own])
         model = small(deployed, time="week", seen=False).fit(X[old & ~own], y[old & ~own])
         coverages.append(covered(model, X[~old], y[~old]))
-    assert np.mean(coverages) == pytest.approx(0.9, abs=0.07)
+    assert np.mean(coverages) == pytest.approx(0.9, abs=0.05)
 
 
 @pytest.mark.parametrize("table", [pd.DataFrame, np.asarray])
@@ -151,3 +152,34 @@ def test_a_fact_that_cannot_be_read_is_named(stated, message):
     X, y = panel(0, weeks=10)
     with pytest.raises(ValueError, match=message):
         barely_trained("precomputed", **stated).fit(X.assign(name="a"), y, y_pred=X["level"])
+
+
+@pytest.mark.parametrize("form", ["uneven", "from two", "packed origin"])
+def test_a_horizon_is_found_in_any_form(form):
+    # Two backtests whose origins alternate, so that a target has rows for two horizons.
+    X, y, last = random_walk_backtest(31, np.ones(6))
+    X, y, last = pd.concat([X, X.assign(horizon=X["horizon"] + 4)]), np.tile(y, 2), np.tile(last, 2)
+    chosen = {"uneven": [1, 2, 4, 8], "from two": range(2, 9)}.get(form, range(9))
+    kept = X["horizon"].isin(chosen).to_numpy()
+    X, y, last = X[kept], y[kept], last[kept]
+    steps = X["horizon"].to_numpy()
+    if form == "packed origin":
+        days = {"period": X["period"], "horizon": X["period"] - steps}
+        X = X.assign(
+            **{
+                name: (pd.Timestamp("2024") + pd.to_timedelta(each, "D"))
+                .dt.strftime("%Y%m%d")
+                .astype(int)
+                for name, each in days.items()
+            }
+        )
+    model = barely_trained("precomputed", time="period", entities="series").fit(X, y, y_pred=last)
+    structure = model._model.structure
+    assert_array_equal(structure.steps(model._model.given_table(X)).ahead, steps)
+
+
+def test_the_next_year_is_later_though_fit_had_only_some_months():
+    months = np.column_stack([np.full(90, 2024), np.arange(4, 13).repeat(10)])
+    assert Clock.of(months, [0, 1]).periods(
+        np.array([[2024, 11], [2025, 1], [2025, 4]])
+    ).tolist() == [-1, 1, 4]

@@ -42,7 +42,7 @@ def test_cheap_rows_are_covered_around_a_model_that_predicts_below_zero():
     model, cheap = small(Ridge()).fit(X, y), NEW[:, 0] < -1
     assert model.predict(NEW[cheap]).max() < 0.3
     assert model.predict_distribution(NEW).cdf(0).max() == 0
-    assert covered(model, NEW[cheap], NEW_Y[cheap]) == pytest.approx(0.9, abs=0.08)
+    assert covered(model, NEW[cheap], NEW_Y[cheap]) == pytest.approx(0.9, abs=0.05)
 
 
 @pytest.mark.filterwarnings("ignore::skchepan.SetupWarning")
@@ -90,4 +90,10 @@ def test_later_targets_past_the_bound_can_be_reached():
     assert np.abs(model.predict_quantiles(NEW, [0.25, 0.5, 0.9]) / before - 1).mean() < 0.04
     for rows in np.arange(200, 1000).reshape(-1, 50):
         model.update(NEW[rows], NEW_Y[rows] - 3)
-    assert covered(model, NEW[1000:], NEW_Y[1000:] - 3) > 0.75
+    assert covered(model, NEW[1000:], NEW_Y[1000:] - 3) > 0.85
+
+
+def test_guaranteed_intervals_keep_off_the_bound_too():
+    model = barely_trained(Ridge()).fit(X, y).conformalize(NEW[:500], NEW_Y[:500])
+    assert model.predict_interval(NEW, [0.95, 0.99])[:, 0].min() > 0
+    assert covered(model, NEW[500:], NEW_Y[500:]) == pytest.approx(0.9, abs=0.035)
