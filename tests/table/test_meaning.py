@@ -112,7 +112,7 @@ def test_a_unit_is_never_guessed(fitted, served):
     [
         (TOWNS, ["new"]),
         (TOWNS, ["new", *TOWNS[1:]]),
-        (TOWNS, [f"newcomer{i % 7}" for i in range(N)]),
+        (TOWNS, [f"unseen{i % 7}" for i in range(N)]),
         (pd.Categorical(CODES), pd.Categorical(CODES + 10)),
         (CODES, [np.nan]),
         (CODES, [np.nan] * 30),  # Nothing depends on this column.
