@@ -21,9 +21,9 @@ from .seen import PLAIN_LEVEL, SAME_ERROR, Comparison, error_ratio
 
 # The test reads at most so many rows, and one fold that has half as many decides it alone.
 _FEWEST_ROWS, _TESTED_ROWS = 20, 2000
-# A miss is costly if the model's error is under this share of its copies'. The direction then need
-# only be positive, provided that a copy fits its own rows about as closely.
-_COSTLY = 0.4
+# A miss is costly if the model's error is under these shares of its copies'. The direction is then
+# tested at 5%, or need only be positive, provided that a copy fits its own rows about as closely.
+_COSTLY, _VERY_COSTLY, _Z_AT_5_PERCENT = 0.6, 0.4, 1.645
 # If their errors on their own rows are within this factor, a copy may reproduce the model. It does
 # if their predictions differ by less than this share of what the held-out ones do.
 _ALIKE, _SAME_PREDICTIONS = 1.25, 0.02
@@ -68,8 +68,10 @@ def tried_on_copies(
     found, again = Comparison.of(y, f, g), predict_where_possible(copy, call.X, trained)
     in_sample_ratio = error_ratio(call.target[trained], again, own[trained])
     fits_as_closely, evidence = in_sample_ratio < _FAR_WORSE, f"{found}, against copies"
-    is_likely = found.ratio < _COSTLY and found.direction > 0 and fits_as_closely
-    is_seen = stated or (found.shows_plainly() if plainly else found.shows_seen() or is_likely)
+    least_direction = 0 if found.ratio < _VERY_COSTLY and fits_as_closely else _Z_AT_5_PERCENT
+    is_likely = found.ratio < _COSTLY and found.direction > least_direction
+    is_sure = stated or found.shows_seen()
+    is_seen = found.shows_plainly() if plainly else is_sure or is_likely
     if not is_seen and found.ratio < SAME_ERROR and abs(np.log(in_sample_ratio)) < np.log(_ALIKE):
         again = predict_where_possible(fitter.fit_all(), call.X, rows)
         is_seen = bool(np.abs(again - f).mean() <= _SAME_PREDICTIONS * np.abs(g - f).mean())
@@ -77,7 +79,11 @@ def tried_on_copies(
     if not is_seen:
         return Verdict(False, evidence)
 
-    if not (fits_as_closely or plainly) and _learns_too_little(fitter, copy, train, test):
+    if (
+        is_sure
+        and not (fits_as_closely or plainly)
+        and _learns_too_little(fitter, copy, train, test)
+    ):
         raise copies.UnderfitCopyError(
             "a copy learns far less than it did, as after continued training or a schedule of "
             "learning rates"
@@ -97,8 +103,9 @@ def _learns_too_little(fitter: CrossFitter, copy: Any, train: Indices, test: Ind
     y, fitted = call.target[rows], predict_where_possible(copy, call.X, rows)
     if error_ratio(y, fitted, cheap_predictions(copy_rows(call.X, rows), y)) <= _WORSE:
         return False
-    on_half, _ = fitter.run([(train[::2], test)])
-    return error_ratio(y, predict_where_possible(on_half, call.X, rows), fitted) <= _WORSE
+    on_half = predict_where_possible(fitter.run([(train[::2], test)])[0], call.X, rows)
+    lacks_rows = not np.ptp(on_half) or error_ratio(y, on_half, fitted) > _WORSE
+    return not lacks_rows
 
 
 def against_a_cheap_learner(X: Table, y: Floats, own: Floats) -> Comparison | None:

@@ -104,7 +104,7 @@ class CrossFitted(Source):
         refitted = fitter.fit_all()
         plan = suited_to(refitted, plan, call.X)
         held_out = fitter.run(plan.splits, strict=True)[1]
-        sample = _sample_of(plan, with_outlying_groups_placed(held_out, plan, refitted))
+        sample = with_outlying_groups_placed(_sample_of(plan, held_out), plan, refitted)
         rows = spread_sample(len(sample.y), _WATCHED_ROWS)
         served, overwrites = black_box.predict_and_watch(refitted, copy_rows(sample.X, rows))
         ignores_fit = np.array_equal(served, sample.point[rows])
@@ -208,7 +208,9 @@ class Fitted(Source):
         verdict = tried_on_copies(fitter, plan, predictions, stated=self.wrapper.seen is True)
         if verdict.held_out is None:
             return replace(own, verdict=verdict)
-        sample = _sample_of(plan, verdict.held_out)
+        sample = with_outlying_groups_placed(
+            _sample_of(plan, verdict.held_out), plan, own.estimator
+        )
         return replace(own, sample=sample, plan=plan, fitter=fitter, verdict=verdict)
 
 

@@ -26,7 +26,8 @@ def cross_fitted_power_law(
     is_flag = np.isin(covariates, [0, 1]).all(axis=0) & ~is_open
 
     def fitted(weights: Floats) -> PowerLaw:
-        return PowerLaw(_powers(covariates - centres[1:], sizes, weights, is_flag), centres, limits)
+        powers = _powers(covariates - centres[1:], sizes, weights, is_flag, is_open)
+        return PowerLaw(powers, centres, limits)
 
     units = np.empty(len(sizes))
     for fold in np.unique(sample.folds):
@@ -35,10 +36,13 @@ def cross_fitted_power_law(
     return fitted(weights), units
 
 
-def _powers(covariates: Floats, sizes: Floats, weights: Floats, is_flag: Mask) -> Floats:
+def _powers(
+    covariates: Floats, sizes: Floats, weights: Floats, is_flag: Mask, is_open: Mask
+) -> Floats:
     """Regress the sizes of errors as `scale.py` does, but with every covariate, at a power ≤ 1."""
     design, shares = np.column_stack([np.ones(len(sizes)), covariates]), weights / weights.sum()
-    penalties = _PENALTY * np.append(0, ~is_flag)
+    # A distance whose power was shrunk would leave far rows ever more short.
+    penalties = _PENALTY * np.append(0, ~(is_flag | is_open))
 
     def loss(powers: Floats) -> tuple[float, Floats]:
         logs = design @ powers

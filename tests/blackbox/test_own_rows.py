@@ -133,6 +133,22 @@ def test_one_mistyped_target_hides_nothing():
     assert barely_trained(box, drop_outliers=False).fit(X, prices).cross_fitted_
 
 
+def test_a_few_of_a_forests_rows_are_mostly_noticed():
+    def is_noticed(seed):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(200, 5))
+        targets = rows[:, 0] + rng.normal(size=200)
+        box = RandomForestRegressor(15, min_samples_leaf=2, random_state=0).fit(rows, targets)
+        return barely_trained(box, cv=5).fit(rows[:50], targets[:50]).cross_fitted_
+
+    assert np.mean([is_noticed(seed) for seed in range(12)]) > 2 / 3
+
+
+def test_a_copy_with_too_few_rows_to_learn_anything_still_serves():
+    box = HistGradientBoostingRegressor(max_iter=60).fit(X, y)
+    assert barely_trained(box, cv=5, seen=True).fit(X[:50], y[:50]).cross_fitted_
+
+
 def test_a_copy_that_only_has_fewer_rows_still_serves():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1200, 3))

@@ -180,14 +180,15 @@ def test_serial_errors_with_no_time_get_short_blocks_unless_cv_is_stated(lag):
     assert not wrap(Ridge(), time=None).fit(X, y).consecutive_folds_
 
 
-@pytest.mark.parametrize("with_groups", [False, True])
-def test_the_largest_series_keeps_its_place(with_groups):
+@pytest.mark.parametrize(("with_groups", "fitted"), [(False, False), (True, False), (True, True)])
+def test_the_largest_series_keeps_its_place(with_groups, fitted):
     rng, shop = np.random.default_rng(1), np.arange(12).repeat(100)
     sizes = np.append(np.linspace(10, 40, 11), 150)[shop, None]
     old, new = sizes * rng.normal(1, 0.05, (2, len(shop), 3))
-    model = small(DecisionTreeRegressor(min_samples_leaf=10, random_state=0))
+    box = DecisionTreeRegressor(min_samples_leaf=10, random_state=0)
+    model = small(box.fit(old[:, :2], old[:, 2]) if fitted else box, seen=fitted or "auto")
     model.fit(old[:, :2], old[:, 2], groups=shop if with_groups else None)
-    assert model.predict(new[-100:, :2], 0.5).mean() == pytest.approx(150, abs=6)
+    assert model.predict(new[-100:, :2], 0.5).mean() == pytest.approx(150, abs=3)
     assert covered(model, new[-100:, :2], new[-100:, 2]) > 0.75
 
 
