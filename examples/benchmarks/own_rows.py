@@ -1,7 +1,7 @@
 """Around fitted models, when `fit` gets rows that they were trained on, and when it gets new ones.
 
-The yardstick is plain conformal on spare rows. "copied" is the percentage of fits that trained any
-copy of the model, and "used" that of those that learnt from the copies.
+The yardstick is plain conformal on spare rows. "used" is the percentage of fits that learnt from
+copies of the model.
 """
 
 from time import process_time
@@ -11,7 +11,6 @@ from deployed import BOXES, Case, cases, scores
 from harness import MIDPOINTS, Bench
 from peers import dense_encoder
 from scipy.stats import gmean
-from sklearn.base import BaseEstimator, clone
 from sources import load
 
 from skchepan import ChePANRegressor
@@ -20,34 +19,17 @@ SITUATIONS = ["own rows", "a third of them", "own and spare rows", "spare rows"]
 bench = Bench.start(__file__, __doc__, situations=SITUATIONS)
 
 
-class Counted(BaseEstimator):
-    """A black box that counts the fits of all its copies."""
-
-    fits = 0
-
-    def __init__(self, estimator):
-        self.estimator = estimator
-
-    def fit(self, X, y):
-        Counted.fits += 1
-        self.estimator_ = clone(self.estimator).fit(X, y)
-        return self
-
-    def predict(self, X):
-        return self.estimator_.predict(X)
-
-
 def measure(data, box, situation):
     X, y = load(bench.options.data, data)
     order = np.random.default_rng(1).permutation(len(y))[:3000]
     own, spare, new = np.split(order, [round(0.4 * len(order)), round(0.6 * len(order))])
     X = dense_encoder(X.iloc[own])(X)
-    black_box = Counted(BOXES[box]()).fit(X[own], y[own])
+    black_box = BOXES[box]().fit(X[own], y[own])
     rows = [own, own[::3], np.append(own, spare), spare][SITUATIONS.index(situation)]
 
-    Counted.fits, start = 0, process_time()
+    start = process_time()
     model = ChePANRegressor(black_box, **bench.network()).fit(X[rows], y[rows])
-    cost = {"copied": 100 * (Counted.fits > 0), "seconds": process_time() - start}
+    cost = {"seconds": process_time() - start}
     parts = [part for rows in (spare, new) for part in (X[rows], y[rows], model.predict(X[rows]))]
     found = scores(Case(*parts, -np.inf), model.predict_quantiles(X[new], MIDPOINTS))
     return found | cost | {"used": 100 * model.cross_fitted_}
@@ -60,8 +42,7 @@ overall = rows.groupby("situation", sort=False).agg(
     winkler=("winkler", gmean),
     cover_95=("cover_95", "mean"),
     lowest_95=("cover_95", "min"),
-    copied=("copied", "mean"),
+    seconds=("seconds", "mean"),
     used=("used", "mean"),
 )
 bench.report("Ratios to plain conformal, and percentages", overall)
-bench.report("Seconds of fit, with and without copies", rows.groupby("copied")[["seconds"]].mean())
